@@ -1,0 +1,163 @@
+package screen
+
+// csi acts on a complete control sequence.
+func (t *Terminal) csi(final byte) {
+	p := &t.parser
+	switch {
+	case p.private != 0 || p.intermediate != 0:
+		t.extendedCSI(final)
+	case final == 'm':
+		t.selectGraphics()
+	case p.colons == 0:
+		t.plainCSI(final)
+	}
+}
+
+func (t *Terminal) plainCSI(final byte) {
+	p := &t.parser
+	n, selector := p.param(0, 1), p.param(0, 0)
+	switch final {
+	case 'A': // CUU
+		t.moveRows(-n)
+	case 'B', 'e': // CUD, VPR
+		t.moveRows(n)
+	case 'C', 'a': // CUF, HPR
+		t.setColumn(t.x + n)
+	case 'D': // CUB
+		t.setColumn(t.column() - n)
+	case 'E': // CNL
+		t.moveRows(n)
+		t.x = 0
+	case 'F': // CPL
+		t.moveRows(-n)
+		t.x = 0
+	case 'G', '`': // CHA, HPA
+		t.setColumn(n - 1)
+	case 'H', 'f': // CUP, HVP
+		t.moveTo(p.param(1, 1)-1, n-1)
+	case 'd': // VPA
+		t.moveTo(t.x, n-1)
+	case 'I': // CHT
+		t.tabForward(n)
+	case 'Z': // CBT
+		t.tabBack(n)
+	case 'g': // TBC
+		t.clearTabs(selector)
+	case 's': // SCOSC
+		t.saveCursor()
+	case 'u': // SCORC
+		t.restoreCursor()
+
+	case 'J': // ED
+		t.eraseInDisplay(selector)
+	case 'K': // EL
+		t.eraseInLine(selector)
+	case 'X': // ECH
+		t.eraseCells(t.x, t.x+n)
+	case '@': // ICH
+		t.row().insert(t.x, min(n, t.cols-t.x), t.cols, t.background())
+	case 'P': // DCH
+		t.row().remove(t.x, min(n, t.cols-t.x), t.cols, t.background())
+	case 'b': // REP
+		t.repeat(n)
+	case 'L': // IL
+		if t.inRegion() {
+			t.insertRows(t.y, n)
+			t.x = 0
+		}
+	case 'M': // DL
+		if t.inRegion() {
+			t.deleteRows(t.y, n)
+			t.x = 0
+		}
+	case 'S': // SU
+		t.scrollUp(n)
+	case 'T': // SD; with more parameters it is a mouse request
+		if p.count <= 1 {
+			t.insertRows(t.top, n)
+		}
+	case 'r': // DECSTBM
+		t.setRegion(n-1, p.param(1, t.rows)-1)
+
+	case 'h', 'l': // SM, RM
+		for _, mode := range p.list() {
+			if flag := t.ansiMode(int(mode)); flag != nil {
+				*flag = final == 'h'
+			}
+		}
+	case 'c': // DA1
+		if selector == 0 {
+			t.reply(primaryAttributes)
+		}
+	case 'n': // DSR
+		t.reportStatus(selector)
+	case 't': // XTWINOPS
+		t.windowOperation(selector)
+	}
+}
+
+// extendedCSI acts on a sequence with a private marker or an intermediate byte.
+func (t *Terminal) extendedCSI(final byte) {
+	p := &t.parser
+	n := p.param(0, 0)
+	name := make([]byte, 0, 3)
+	for _, c := range [...]byte{p.private, p.intermediate, final} {
+		if c != 0 {
+			name = append(name, c)
+		}
+	}
+	switch string(name) {
+	case "?h", "?l": // DECSET, DECRST
+		for _, mode := range p.list() {
+			t.setPrivateMode(int(mode), final == 'h')
+		}
+	case "?J": // DECSED; no cell is ever protected
+		t.eraseInDisplay(n)
+	case "?K": // DECSEL
+		t.eraseInLine(n)
+	case "!p": // DECSTR
+		t.softReset()
+	case " q": // DECSCUSR
+		if n <= int(ShapeBar) {
+			t.shape = CursorShape(n)
+		}
+
+	case ">m": // XTMODKEYS
+		if level := p.param(1, 0); (n == 4 || p.count == 0) && level <= maxModifyOtherKeys {
+			t.modes.ModifyOtherKeys = level
+		}
+	case ">n":
+		if n == 4 {
+			t.modes.ModifyOtherKeys = 0
+		}
+	case ">u":
+		t.grid.kitty.push(n)
+	case "<u":
+		t.grid.kitty.pop(p.param(0, 1))
+	case "=u":
+		t.grid.kitty.change(n, p.param(1, 1))
+
+	case "?u":
+		t.reply("\x1b[?%du", t.grid.kitty.flags())
+	case "?m": // XTQMODKEYS
+		if n == 4 {
+			t.reply("\x1b[>4;%dm", t.modes.ModifyOtherKeys)
+		}
+	case "?n": // DECXCPR
+		if n == 6 {
+			t.reportCursor("?")
+		}
+	case ">c": // DA2
+		if n == 0 {
+			t.reply(secondaryAttributes)
+		}
+	case ">q": // XTVERSION
+		if n == 0 {
+			t.reply(version)
+		}
+	case "$p": // DECRQM
+		t.reply("\x1b[%d;%d$y", n, flagStatus(t.ansiMode(n)))
+	case "?$p":
+		t.reply("\x1b[?%d;%d$y", n, t.privateModeStatus(n))
+	}
+}

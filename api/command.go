@@ -1,0 +1,142 @@
+// Package api declares every operation of Panemesh once: the command table,
+// with its requests, results, records and errors. The command line, the HTTP
+// routes and the reference manual are derived from it.
+package api
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Protocol is the version of what daemons say to each other. It rises when a
+// change needs both sides to know of it.
+const Protocol = 1
+
+// OldestProtocol is the lowest Protocol of a peer that this release works with.
+const OldestProtocol = 1
+
+// Version names this release. The build sets it.
+var Version = "0.1.0-dev"
+
+// Place says where a command runs.
+type Place int
+
+const (
+	// AtOwner runs on the machine that owns the request's target, else on the
+	// one that the request names, else here.
+	AtOwner Place = iota
+	// AtLocal runs in the caller's daemon, from its view of the mesh. A named
+	// machine narrows the answer.
+	AtLocal
+	// AtSelf runs in the caller's daemon, concerns that daemon alone and is
+	// never served to a peer.
+	AtSelf
+	// AtEvery runs in the caller's daemon, which asks every machine.
+	AtEvery
+	// AtClient runs in the command-line program and has no route.
+	AtClient
+)
+
+// Shape says what travels besides the request and the result.
+type Shape int
+
+const (
+	// Unary has one request and one result.
+	Unary Shape = iota
+	// Stream sends items or bytes before the result.
+	Stream
+	// Duplex also takes bytes from the caller.
+	Duplex
+)
+
+// Access is what a peer must have been granted to call a command.
+type Access int
+
+const (
+	// Full is needed for every change and every file.
+	Full Access = iota
+	// Read is enough for lists, screens and events.
+	Read
+)
+
+// Effect says whether a command changes anything, and so what a second request
+// under the same operation id does.
+type Effect int
+
+const (
+	// NoEffect commands only read.
+	NoEffect Effect = iota
+	// Resumable commands keep their outcome. When a crash cut one short, a
+	// retry runs the handler again, which finishes the first attempt's work.
+	Resumable
+	// Once commands keep their outcome. When a crash cut one short, a retry
+	// reports the outcome as unknown.
+	Once
+	// OnceIfAsked is Once under an operation id that the caller chose. Without
+	// one nothing is stored, which keeps keystrokes free of disk writes.
+	OnceIfAsked
+)
+
+// Command is one row of the table.
+type Command struct {
+	Name     string
+	Summary  string
+	Details  string
+	Examples []string
+
+	Place  Place
+	Shape  Shape
+	Access Access
+	Effect Effect
+
+	// Confirm makes the command line ask first, unless --yes or --dry-run is given.
+	Confirm bool
+	// Interruptible stops a change when its caller goes away. Other changes run
+	// to their end, so that a retry finds an outcome.
+	Interruptible bool
+	// Internal commands are for daemons and hooks, and are left out of help.
+	Internal bool
+
+	request, result reflect.Type
+}
+
+// Op is a Command with the types of its request and result.
+type Op[Req, Res any] struct{ *Command }
+
+var table []*Command
+
+func declare[Req, Res any](c Command) Op[Req, Res] {
+	c.request, c.result = reflect.TypeFor[Req](), reflect.TypeFor[Res]()
+	table = append(table, &c)
+	return Op[Req, Res]{&c}
+}
+
+// Commands returns the table, sorted by name.
+func Commands() []*Command {
+	return slices.SortedFunc(slices.Values(table), func(a, b *Command) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Mutates reports whether the command changes anything.
+func (c *Command) Mutates() bool { return c.Effect != NoEffect }
+
+// Route is the command's HTTP path.
+func (c *Command) Route() string { return "/v1/" + strings.ReplaceAll(c.Name, " ", "/") }
+
+// NewRequest returns a pointer to an empty request of the command's type.
+func (c *Command) NewRequest() Request { return reflect.New(c.request).Interface().(Request) }
+
+// NewResult returns a pointer to an empty result of the command's type.
+func (c *Command) NewResult() Result { return reflect.New(c.result).Interface().(Result) }
+
+// Groups describes each first word that several commands share.
+var Groups = map[string]string{
+	"agents":    "Start coding agents, prompt them and learn their state",
+	"daemon":    "Start, stop and inspect this machine's daemon",
+	"lock":      "Take turns on a shared resource",
+	"panels":    "Open, drive and read the terminals of a Pane",
+	"panes":     "Create and list Panes: a git worktree each",
+	"repos":     "Register and list git repositories",
+	"shell":     "Manage the login environment that programs start in",
+	"workspace": "Join machines; read, write and run things on them",
+}

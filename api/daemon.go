@@ -1,0 +1,129 @@
+package api
+
+import "time"
+
+// ShowVersion prints the version of the command-line program.
+var ShowVersion = declare[VersionRequest, VersionResult](Command{
+	Name:    "version",
+	Summary: "Print the version of runpane",
+	Place:   AtClient,
+})
+
+// VersionRequest is the request of `version`.
+type VersionRequest struct {
+	Common
+	PanePath string `json:"panePath,omitempty" flag:"pane-path" value:"path" help:"Has no effect here; accepted so that one set of flags suits every command"`
+}
+
+// VersionResult is the result of `version`.
+type VersionResult struct {
+	Outcome
+	Version  string `json:"version"`
+	Protocol int    `json:"protocol"`
+}
+
+// DaemonStart starts the daemon in the background.
+var DaemonStart = declare[Empty, DaemonStatusResult](Command{
+	Name:    "daemon start",
+	Summary: "Start the daemon, unless it is running",
+	Details: "Any command that needs the daemon starts it, so this is rarely needed.",
+	Place:   AtClient,
+})
+
+// DaemonRun runs the daemon in the foreground.
+var DaemonRun = declare[Empty, Ack](Command{
+	Name:    "daemon run",
+	Summary: "Run the daemon in the foreground",
+	Details: "It logs to standard error, and stops on SIGINT or SIGTERM, leaving terminals running.",
+	Place:   AtClient,
+})
+
+// DaemonStatus describes a daemon.
+var DaemonStatus = declare[Empty, DaemonStatusResult](Command{
+	Name:    "daemon status",
+	Summary: "Say whether the daemon is running, and how it is doing",
+	Details: "It never starts the daemon, and exits with 1 when none is running.",
+	Access:  Read,
+})
+
+// DaemonStatusResult is the result of `daemon status`.
+type DaemonStatusResult struct {
+	Outcome
+	Running bool `json:"running"`
+	PID     int  `json:"pid,omitempty"`
+	// KeeperPID is also set while the daemon is stopped and its terminals run on.
+	KeeperPID int              `json:"keeperPid,omitempty"`
+	PaneDir   string           `json:"paneDir"`
+	Version   string           `json:"version,omitempty"`
+	Machine   string           `json:"machine,omitempty"`
+	MachineID string           `json:"machineId,omitempty"`
+	StartedAt time.Time        `json:"startedAt,omitzero"`
+	Terminals int              `json:"terminals"`
+	Epoch     string           `json:"epoch,omitempty"`
+	Workspace *WorkspaceStatus `json:"workspace,omitempty"`
+	Warnings  []string         `json:"warnings,omitempty"`
+}
+
+// DaemonStop stops the daemon.
+var DaemonStop = declare[DaemonStopRequest, DaemonStopResult](Command{
+	Name:     "daemon stop",
+	Summary:  "Stop the daemon; terminals keep running",
+	Examples: []string{"runpane daemon stop", "runpane daemon stop --all"},
+	Place:    AtSelf,
+	Effect:   OnceIfAsked,
+})
+
+// DaemonStopRequest is the request of `daemon stop`.
+type DaemonStopRequest struct {
+	Common
+	All bool `json:"all,omitempty" flag:"all" help:"Also end every terminal, and the keeper"`
+}
+
+// DaemonStopResult is the result of `daemon stop`.
+type DaemonStopResult struct {
+	Outcome
+	// Stopped is false when no daemon was running.
+	Stopped        bool `json:"stopped"`
+	TerminalsEnded int  `json:"terminalsEnded"`
+	TerminalsLeft  int  `json:"terminalsLeft"`
+}
+
+// DaemonLogs prints the daemon's log.
+var DaemonLogs = declare[DaemonLogsRequest, DaemonLogsResult](Command{
+	Name:    "daemon logs",
+	Summary: "Print the end of the daemon's log",
+	Details: "It reads this machine's file, so it works when the daemon does not.",
+	Place:   AtClient,
+})
+
+// DaemonLogsRequest is the request of `daemon logs`.
+type DaemonLogsRequest struct {
+	Common
+	Limit  int  `json:"limit,omitempty" flag:"limit" value:"lines" help:"How many lines to print (default 100)"`
+	Follow bool `json:"follow,omitempty" flag:"follow" help:"Keep printing lines as they are written"`
+}
+
+// DaemonLogsResult is the result of `daemon logs`.
+type DaemonLogsResult struct {
+	Outcome
+	Path string `json:"path"`
+	Text string `json:"text"`
+}
+
+// ShellReload captures the login environment again.
+var ShellReload = declare[Empty, ShellReloadResult](Command{
+	Name:    "shell reload",
+	Summary: "Read the login environment again",
+	Details: "New programs start in the environment that your login shell sets up. It is read again by itself when a profile changes; use this after changing a file that a profile loads.",
+	Effect:  OnceIfAsked,
+})
+
+// ShellReloadResult is the result of `shell reload`.
+type ShellReloadResult struct {
+	Outcome
+	Machine   string `json:"machine"`
+	Shell     string `json:"shell"`
+	Path      string `json:"path"`
+	Variables int    `json:"variables"`
+	Warning   string `json:"warning,omitempty"`
+}

@@ -1,0 +1,149 @@
+package api
+
+import "time"
+
+// MaxInput is the most that one request types or submits, in bytes.
+const MaxInput = 1 << 20
+
+// Expecting is the --expect-agent flag.
+type Expecting struct {
+	ExpectAgent string `json:"expectAgent,omitempty" flag:"expect-agent" value:"name" help:"Write nothing unless the panel runs an agent of this name or type"`
+}
+
+// PanelsInput types into a terminal.
+var PanelsInput = declare[PanelsInputRequest, PanelsInputResult](Command{
+	Name:     "panels input",
+	Summary:  "Type text or keys into a terminal, exactly as given",
+	Details:  "Nothing is added, and the program's state is not checked. To give a shell a line or an agent a prompt, use `panels submit`.",
+	Examples: []string{"runpane panels input --panel build --keys ctrl-c --yes", "runpane panels input --panel editor --text ':wq' --yes"},
+	Effect:   OnceIfAsked,
+	Confirm:  true,
+})
+
+// PanelsInputRequest is the request of `panels input`.
+type PanelsInputRequest struct {
+	Common
+	OnPanel
+	Text string `json:"text,omitempty" flag:"text" value:"text" help:"The text to type"`
+	Keys string `json:"keys,omitempty" flag:"keys" value:"name,..." help:"Keys to press: enter, escape, tab, backspace, space, up, down, left, right, home, end, page-up, page-down, insert, delete, shift-tab, f1 to f12, ctrl-X, alt-X, or one character"`
+	Data []byte `json:"data,omitempty" file:"input-file" help:"The bytes to type"`
+	Expecting
+	Sourced
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *PanelsInputRequest) Check() error {
+	if count(r.Text != "", r.Keys != "", len(r.Data) > 0) != 1 {
+		return Errorf(CodeInvalid, "panels input needs exactly one of --text, --keys and --input-file, and it cannot be empty")
+	}
+	return checkInput(len(r.Text) + len(r.Keys) + len(r.Data))
+}
+
+func checkInput(size int) error {
+	if size > MaxInput {
+		return Errorf(CodeTooLarge, "the input is %d bytes, and at most %d can be typed at once", size, MaxInput).
+			WithNext("put it in a file with `runpane workspace MACHINE write PATH`")
+	}
+	return nil
+}
+
+// Sent is the receipt for bytes that a terminal took.
+type Sent struct {
+	PanelRef
+	InputBytes  int       `json:"inputBytes"`
+	SentAt      time.Time `json:"sentAt,omitzero"`
+	NextCommand string    `json:"nextCommand,omitempty"`
+}
+
+// PanelsInputResult is the result of `panels input`.
+type PanelsInputResult struct {
+	Outcome
+	Sent
+}
+
+// PanelsSubmit submits a line or a prompt.
+var PanelsSubmit = declare[PanelsSubmitRequest, PanelsSubmitResult](Command{
+	Name:    "panels submit",
+	Summary: "Type text into a terminal and press Enter",
+	Details: "For an agent, the result says whether the prompt was taken. Nothing is written to an agent that holds somebody's draft, " +
+		"or to one that is asking something, unless the text is the number of a choice.",
+	Examples: []string{"runpane panels submit --panel build --text 'make test' --yes"},
+	Effect:   Resumable,
+	Confirm:  true,
+})
+
+// Attachment is a file of the caller's, for an agent to read.
+type Attachment struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// MaxAttachments is the most that the attachments of one prompt weigh, in bytes.
+const MaxAttachments = 32 << 20
+
+// Attaching is the --attach flag.
+type Attaching struct {
+	Attachments []Attachment `json:"attachments,omitempty" flag:"attach" value:"file" help:"Bring a file to the agent's machine and name it in the prompt; repeatable"`
+}
+
+func (a Attaching) checkAttachments() error {
+	size := 0
+	for _, file := range a.Attachments {
+		size += len(file.Data)
+	}
+	if size > MaxAttachments {
+		return Errorf(CodeTooLarge, "the attachments are %d bytes, and at most %d can go with a prompt", size, MaxAttachments).
+			WithNext("copy them with `runpane workspace cp`, and name them in the prompt")
+	}
+	return nil
+}
+
+// Prompt is text for an agent or a shell, and how to deliver it.
+type Prompt struct {
+	Text          *string `json:"text" flag:"text" file:"input-file" value:"text" required:"true" help:"The text to submit"`
+	AsFilePointer bool    `json:"asFilePointer,omitempty" flag:"as-file-pointer" help:"Save the text in a private file, and send one line that points to it"`
+	Interrupt     bool    `json:"interrupt,omitempty" flag:"interrupt" help:"Stop the agent's current turn first"`
+	AllowShell    bool    `json:"allowShell,omitempty" flag:"allow-shell" help:"Let a leading ! make the agent run the text as a shell command"`
+	Attaching
+	Expecting
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (p *Prompt) Check() error {
+	if !p.AsFilePointer {
+		if err := checkInput(len(*p.Text)); err != nil {
+			return err
+		}
+	}
+	return p.checkAttachments()
+}
+
+// PanelsSubmitRequest is the request of `panels submit`.
+type PanelsSubmitRequest struct {
+	Common
+	OnPanel
+	Prompt
+	Sourced
+}
+
+// Submission is what is known of a pressed Enter.
+type Submission struct {
+	SequenceName      string `json:"sequenceName"`
+	VerifiedSubmitted bool   `json:"verifiedSubmitted"`
+	// Verification is observed or unverifiable.
+	Verification string    `json:"verification,omitempty"`
+	Delivery     *Delivery `json:"delivery,omitempty"`
+	Blocked      *Blocker  `json:"blocked,omitempty"`
+	Turn         string    `json:"turn,omitempty"`
+}
+
+// PanelsSubmitResult is the result of `panels submit`.
+type PanelsSubmitResult struct {
+	Outcome
+	Sent
+	// Enter is cr or tab.
+	Enter string `json:"enter"`
+	Submission
+	PromptFile string    `json:"promptFile,omitempty"`
+	Warnings   []Warning `json:"warnings,omitempty"`
+}

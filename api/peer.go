@@ -1,0 +1,78 @@
+package api
+
+import "encoding/json"
+
+// PeerHello introduces a daemon.
+var PeerHello = declare[Empty, Hello](Command{
+	Name:     "peer hello",
+	Summary:  "Say which daemon this is",
+	Access:   Read,
+	Internal: true,
+})
+
+// Hello is the result of `peer hello`. Its shape is the same in every protocol,
+// so that two daemons can always tell which of them is too old.
+type Hello struct {
+	Outcome
+	MachineID      string      `json:"machineId"`
+	Name           string      `json:"name"`
+	Protocol       int         `json:"protocol"`
+	OldestProtocol int         `json:"oldestProtocol"`
+	Uptime         Millis      `json:"uptimeMs"`
+	Info           MachineInfo `json:"info"`
+}
+
+// PeerJournal streams a daemon's own records.
+var PeerJournal = declare[PeerJournalRequest, Ack](Command{
+	Name:     "peer journal",
+	Summary:  "Stream this machine's own records, as Batch items",
+	Shape:    Stream,
+	Internal: true,
+})
+
+// Position is a place in one machine's journal. The hash, of the record at Seq,
+// tells a journal from a restored copy that went another way.
+type Position struct {
+	Epoch string `json:"epoch,omitempty"`
+	Seq   uint64 `json:"seq,omitempty"`
+	Hash  string `json:"hash,omitempty"`
+}
+
+// PeerJournalRequest is the request of `peer journal`.
+type PeerJournalRequest struct {
+	Common
+	After Position `json:"after,omitzero"`
+}
+
+// Batch is an item of `peer journal`.
+type Batch struct {
+	// Replace says why the position could not be resumed from. Records is then
+	// the whole of the origin's state.
+	Replace string `json:"replace,omitempty"`
+	// Records are byte for byte as the origin stored them.
+	Records []json.RawMessage `json:"records,omitempty"`
+	// Position is where the copy stands after this batch.
+	Position Position `json:"position,omitzero"`
+	// Current says that nothing more is waiting.
+	Current bool `json:"current,omitempty"`
+}
+
+// The reasons of a reset.
+const (
+	ResetFirstUse  = "first-use"
+	ResetEpoch     = "epoch-changed"
+	ResetTruncated = "cursor-truncated"
+	ResetUnknown   = "unknown-consumer"
+)
+
+// Directory is what the daemon knows of machines, for the packages that must
+// name them without knowing of the network.
+type Directory interface {
+	// Locate returns the name of a machine, and whether it is unreachable.
+	Locate(machineID string) Located
+	// Resolve returns the id of the machine that a name, unique prefix,
+	// MagicDNS name or address stands for.
+	Resolve(name string) (string, error)
+	// Reach names the unreachable machines; with an id, that one at most.
+	Reach(machineID string) Reach
+}

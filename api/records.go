@@ -1,0 +1,213 @@
+package api
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Format is the version of records and of the files in a data directory.
+const Format = 1
+
+// Record is one entry in the journal: what happened, and the new value of the
+// thing that it happened to.
+type Record struct {
+	Format int `json:"v"`
+	// Origin is the id of the machine that owns the thing.
+	Origin string `json:"origin"`
+	Kind   string `json:"kind"`
+	ID     string `json:"id"`
+	// Rev counts the changes of this thing.
+	Rev uint64    `json:"rev"`
+	At  time.Time `json:"at"`
+	// Event is empty for a change that no watcher is told of.
+	Event Event `json:"event,omitzero"`
+	// Deleted says that the thing is no more. Value is then the last one it had.
+	Deleted bool            `json:"deleted,omitempty"`
+	Value   json.RawMessage `json:"value,omitempty"`
+}
+
+// Event is what happened.
+type Event struct {
+	Kind string `json:"kind,omitempty"`
+	// From is the state that an agent left.
+	From AgentState `json:"from,omitempty"`
+}
+
+// The kinds of event.
+const (
+	EventPaneCreated  = "pane.created"
+	EventPaneGone     = "pane.gone"
+	EventPanelExited  = "panel.exited"
+	EventAgentReady   = "agent.ready"
+	EventAgentBusy    = "agent.busy"
+	EventAgentBlocked = "agent.blocked"
+	EventAgentUnknown = "agent.unknown"
+	EventMachineUp    = "machine.up"
+	EventMachineDown  = "machine.down"
+)
+
+// Thing is the value of a record. Key returns its id among things of its kind
+// on one machine.
+type Thing interface {
+	Kind() string
+	Key() string
+}
+
+// The kinds of thing.
+const (
+	KindMachine = "machine"
+	KindLink    = "link"
+	KindRepo    = "repo"
+	KindPane    = "pane"
+	KindPanel   = "panel"
+)
+
+// MachineRecord is a machine's description of itself.
+type MachineRecord struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// LinkRecord is a machine's last word on whether it could reach a peer. It is
+// there for its events, and means nothing on other machines.
+type LinkRecord struct {
+	MachineID string `json:"machineId"`
+	Name      string `json:"name"`
+	Up        bool   `json:"up"`
+}
+
+// RepoIdentity is what two clones of a repository have in common.
+type RepoIdentity struct {
+	// Remotes are addresses in the form host/owner/name, without credentials.
+	Remotes []string `json:"remotes,omitempty"`
+	// Root is the first commit.
+	Root string `json:"root,omitempty"`
+}
+
+// RepoRecord is a registered repository.
+type RepoRecord struct {
+	ID       int          `json:"id"`
+	Name     string       `json:"name"`
+	Path     string       `json:"path"`
+	Identity RepoIdentity `json:"identity"`
+	UsedAt   time.Time    `json:"usedAt"`
+}
+
+// PaneRecord is a Pane.
+type PaneRecord struct {
+	ID           string    `json:"id"`
+	Name         string    `json:"name"`
+	RepoID       int       `json:"repoId"`
+	WorktreePath string    `json:"worktreePath"`
+	Branch       string    `json:"branch"`
+	Base         string    `json:"base"`
+	Pinned       bool      `json:"pinned"`
+	ActivePanel  string    `json:"activePanel,omitempty"`
+	CreatedAt    time.Time `json:"createdAt"`
+}
+
+// PanelRecord is a panel.
+type PanelRecord struct {
+	ID     string `json:"id"`
+	PaneID string `json:"paneId"`
+	Title  string `json:"title"`
+	// Command is empty for the user's shell.
+	Command   string    `json:"command,omitempty"`
+	Position  int       `json:"position"`
+	CreatedAt time.Time `json:"createdAt"`
+	// Run counts the programs that the panel has had. Each has a log of its own.
+	Run   int          `json:"run"`
+	PID   int          `json:"pid,omitempty"`
+	Ended *Ending      `json:"ended,omitempty"`
+	Agent *AgentRecord `json:"agent,omitempty"`
+}
+
+// Ending says how a panel's program ended.
+type Ending struct {
+	At time.Time `json:"at"`
+	// ExitCode is absent when nobody saw the end. After a signal it is 128 plus its number.
+	ExitCode *int   `json:"exitCode,omitempty"`
+	Signal   string `json:"signal,omitempty"`
+	// Reason is exited, closed (by `panels close`), stopped (by `daemon stop
+	// --all`) or lost (the keeper died, or the machine restarted).
+	Reason string `json:"reason"`
+}
+
+// The reasons of an Ending.
+const (
+	EndExited  = "exited"
+	EndClosed  = "closed"
+	EndStopped = "stopped"
+	EndLost    = "lost"
+)
+
+// AgentState is what an agent is doing.
+type AgentState string
+
+// The states of an agent. Idle means ready for a prompt, and is only ever
+// given on evidence.
+const (
+	Working AgentState = "working"
+	Blocked AgentState = "blocked"
+	Idle    AgentState = "idle"
+	Unknown AgentState = "unknown"
+)
+
+// AgentRecord is the agent in a panel. It holds nothing that was typed or shown there.
+type AgentRecord struct {
+	Type string `json:"type"`
+	// Detection is declared, command, process or screen.
+	Detection string `json:"detection"`
+	// Name is a label that `agents set` gave it.
+	Name  string     `json:"name,omitempty"`
+	State AgentState `json:"state"`
+	// Reason qualifies the state: done, error or interrupted for idle, and the
+	// kind of question for blocked.
+	Reason string    `json:"reason,omitempty"`
+	Since  time.Time `json:"since"`
+	// HeldInput says that its composer holds text that was not submitted.
+	HeldInput bool `json:"heldInput,omitempty"`
+}
+
+// Kind implements Thing.
+func (MachineRecord) Kind() string { return KindMachine }
+
+// Kind implements Thing.
+func (LinkRecord) Kind() string { return KindLink }
+
+// Kind implements Thing.
+func (RepoRecord) Kind() string { return KindRepo }
+
+// Kind implements Thing.
+func (PaneRecord) Kind() string { return KindPane }
+
+// Kind implements Thing.
+func (PanelRecord) Kind() string { return KindPanel }
+
+// Key implements Thing.
+func (m MachineRecord) Key() string { return m.ID }
+
+// Key implements Thing.
+func (l LinkRecord) Key() string { return l.MachineID }
+
+// Key implements Thing.
+func (r RepoRecord) Key() string { return strconv.Itoa(r.ID) }
+
+// Key implements Thing.
+func (p PaneRecord) Key() string { return p.ID }
+
+// Key implements Thing.
+func (p PanelRecord) Key() string { return p.ID }
+
+// Same reports whether two repositories are clones of one.
+func (a RepoIdentity) Same(b RepoIdentity) bool {
+	for _, remote := range a.Remotes {
+		if slices.Contains(b.Remotes, remote) {
+			return true
+		}
+	}
+	return a.Root != "" && a.Root == b.Root
+}

@@ -1,0 +1,124 @@
+package api
+
+import (
+	"encoding/json"
+	"strconv"
+)
+
+// RepoSelector is "active", or a repository's number, name or path.
+type RepoSelector string
+
+// ActiveRepo selects the repository of the caller's directory, else the last one used.
+const ActiveRepo RepoSelector = "active"
+
+// UnmarshalJSON also takes a number, and the objects {id}, {path}, {name} and {active:true}.
+func (s *RepoSelector) UnmarshalJSON(data []byte) error {
+	var text string
+	var by struct {
+		ID     int    `json:"id"`
+		Path   string `json:"path"`
+		Name   string `json:"name"`
+		Active bool   `json:"active"`
+	}
+	switch {
+	case json.Unmarshal(data, &text) == nil:
+	case json.Unmarshal(data, &by.ID) == nil:
+		text = strconv.Itoa(by.ID)
+	case Decode(data, &by) != nil || count(by.ID != 0, by.Path != "", by.Name != "", by.Active) != 1:
+		return Errorf(CodeInvalid, `"repo" must be a string, or an object with one of id, path, name and active`)
+	case by.ID != 0:
+		text = strconv.Itoa(by.ID)
+	case by.Active:
+		text = string(ActiveRepo)
+	default:
+		text = by.Path + by.Name
+	}
+	*s = RepoSelector(text)
+	return nil
+}
+
+// RepoFilter is the --repo flag of a list.
+type RepoFilter struct {
+	Repo RepoSelector `json:"repo,omitempty" flag:"repo" value:"selector" help:"Only this repository and its clones: active, or a number, name or path"`
+}
+
+// RepoSelector implements InRepo.
+func (f *RepoFilter) RepoSelector() RepoSelector { return f.Repo }
+
+// Repo is a row of `repos list`.
+type Repo struct {
+	ID     int    `json:"id"`
+	Name   string `json:"name"`
+	Path   string `json:"path"`
+	Active bool   `json:"active"`
+	// SessionCount is the number of its Panes.
+	SessionCount int `json:"sessionCount"`
+	Located
+}
+
+// ReposList lists repositories.
+var ReposList = declare[Empty, ReposListResult](Command{
+	Name:    "repos list",
+	Summary: "List the repositories of every machine",
+	Place:   AtLocal,
+	Access:  Read,
+})
+
+// ReposListResult is the result of `repos list`.
+type ReposListResult struct {
+	Outcome
+	Repos []Repo `json:"repos"`
+	Reach
+}
+
+// ReposAdd registers a repository.
+var ReposAdd = declare[ReposAddRequest, ReposAddResult](Command{
+	Name:     "repos add",
+	Summary:  "Register a git repository",
+	Details:  "Adding one that is already registered changes nothing.",
+	Examples: []string{"runpane repos add --path . --yes", "runpane repos add --machine devbox --path '~/src/app' --yes"},
+	Effect:   Resumable,
+	Confirm:  true,
+})
+
+// Preview is the --dry-run flag.
+type Preview struct {
+	DryRun bool `json:"dryRun,omitempty" flag:"dry-run" help:"Check everything and say what would happen, but change nothing"`
+}
+
+// IsDryRun reports whether the request must change nothing.
+func (p *Preview) IsDryRun() bool { return p.DryRun }
+
+// DryRun reports whether a request only asks what would happen.
+func DryRun(req Request) bool {
+	p, ok := req.(interface{ IsDryRun() bool })
+	return ok && p.IsDryRun()
+}
+
+// ReposAddRequest is the request of `repos add`.
+type ReposAddRequest struct {
+	Common
+	Path string `json:"path" flag:"path" value:"path" required:"true" help:"The repository, on the machine that will own it"`
+	Name string `json:"name,omitempty" flag:"name" value:"name" help:"What to call it (default: its folder's name)"`
+	Preview
+}
+
+// AuditSubject implements Audited.
+func (r *ReposAddRequest) AuditSubject() string { return r.Path }
+
+// ReposAddResult is the result of `repos add`.
+type ReposAddResult struct {
+	Outcome
+	Created bool         `json:"created"`
+	DryRun  bool         `json:"dryRun,omitempty"`
+	Repo    *Repo        `json:"repo,omitempty"`
+	Preview *RepoPreview `json:"preview,omitempty"`
+}
+
+// RepoPreview is what a dry run of `repos add` found.
+type RepoPreview struct {
+	Name          string `json:"name"`
+	Path          string `json:"path"`
+	AlreadyExists bool   `json:"alreadyExists"`
+	WouldCreate   bool   `json:"wouldCreate"`
+}

@@ -1,0 +1,182 @@
+package api
+
+import (
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MaxName is the longest name of a Pane, panel, repository or agent, in characters.
+const MaxName = 200
+
+// CheckName refuses a name that could not be shown on one line.
+func CheckName(what, name string) error {
+	switch {
+	case strings.TrimSpace(name) == "":
+		return Errorf(CodeInvalid, "%s cannot be empty", what)
+	case utf8.RuneCountInString(name) > MaxName:
+		return Errorf(CodeInvalid, "%s cannot be longer than %d characters", what, MaxName)
+	case strings.ContainsFunc(name, unicode.IsControl):
+		return Errorf(CodeInvalid, "%s cannot hold control characters: %q", what, name)
+	}
+	return nil
+}
+
+// AgentOptions tune an agent at launch.
+type AgentOptions struct {
+	Model      string `json:"model,omitempty" flag:"model" value:"model" help:"The agent's model"`
+	Effort     string `json:"effort,omitempty" flag:"effort" value:"level" help:"The agent's reasoning effort, such as low or high"`
+	FullAccess bool   `json:"fullAccess,omitempty" flag:"full-access" help:"Let the agent act without asking for permission"`
+}
+
+// ToolFlags say what a new terminal runs.
+type ToolFlags struct {
+	Agent       string `json:"agent,omitempty" flag:"agent" value:"name" help:"The agent to start: claude, codex, cursor or another that is set up. With --tool-command, the agent that the command runs"`
+	ToolCommand string `json:"toolCommand,omitempty" flag:"tool-command" value:"command" help:"A shell command to run; the panel ends when it does"`
+	ACP         string `json:"acp,omitempty" flag:"acp" value:"command" help:"A command that speaks the Agent Client Protocol; the panel shows the conversation"`
+	Title       string `json:"title,omitempty" flag:"title" value:"title" help:"The panel's title"`
+	AgentOptions
+	InitialInput  string `json:"initialInput,omitempty" flag:"prompt,initial-input" file:"prompt-file,initial-input-file" value:"text" help:"The first prompt, or the first line for a program"`
+	AsFilePointer bool   `json:"asFilePointer,omitempty" flag:"as-file-pointer" help:"Save the text in a private file, and send one line that points to it"`
+}
+
+// Tool is ToolFlags in the form of a --from-json file.
+type Tool struct {
+	Agent   string `json:"agent,omitempty"`
+	Command string `json:"command,omitempty"`
+	// AgentType is the agent that Command runs.
+	AgentType string `json:"agentType,omitempty"`
+	ACP       string `json:"acp,omitempty"`
+	Title     string `json:"title,omitempty"`
+	AgentOptions
+	InitialInput  string `json:"initialInput,omitempty"`
+	AsFilePointer bool   `json:"initialInputAsFilePointer,omitempty"`
+}
+
+// Tool converts the flags.
+func (f ToolFlags) Tool() Tool {
+	return Tool{
+		Agent: f.Agent, Command: f.ToolCommand, ACP: f.ACP, Title: f.Title,
+		AgentOptions: f.AgentOptions, InitialInput: f.InitialInput, AsFilePointer: f.AsFilePointer,
+	}
+}
+
+// MaxCommand is the longest command of a panel, in bytes.
+const MaxCommand = 100_000
+
+func (t Tool) check() error {
+	switch {
+	case t.ACP != "" && t.Command != "":
+		return Errorf(CodeInvalid, "--acp and --tool-command cannot be combined")
+	case len(t.Command+t.ACP) > MaxCommand:
+		return Errorf(CodeTooLarge, "the command is longer than %d bytes; put it in a script", MaxCommand)
+	case strings.ContainsRune(t.Command+t.ACP, 0):
+		return Errorf(CodeInvalid, "the command holds a NUL byte")
+	case t.AgentOptions != AgentOptions{} && (t.Agent == "" || t.Command != "" || t.ACP != ""):
+		return Errorf(CodeInvalid, "--model, --effort and --full-access need --agent alone; give a command of your own its flags yourself")
+	case t.AsFilePointer && t.InitialInput == "":
+		return Errorf(CodeInvalid, "--as-file-pointer needs a prompt")
+	case t.Title != "":
+		return CheckName("a panel's title", t.Title)
+	}
+	return nil
+}
+
+// Sourced is the --source flag.
+type Sourced struct {
+	Source string `json:"source,omitempty" flag:"source" enum:"user,agent" help:"Who is asking; it is noted in the audit log, and an agent's new panel opens in the background"`
+}
+
+// Asker returns user, agent or nothing.
+func (s *Sourced) Asker() string { return s.Source }
+
+// Opening says how a new terminal is handed over.
+type Opening struct {
+	Sourced
+	Focus        bool    `json:"focus,omitempty" flag:"focus" help:"Make it the Pane's active panel"`
+	NoFocus      bool    `json:"noFocus,omitempty" flag:"no-focus" help:"Leave the active panel as it is"`
+	WaitReady    bool    `json:"waitReady,omitempty" flag:"wait-ready" help:"Return when the program is ready and has its prompt"`
+	ReadyTimeout *Millis `json:"readyTimeoutMs,omitempty" flag:"ready-timeout-ms" help:"How long to wait for that (default 30s)"`
+}
+
+func (o Opening) check() error {
+	if o.Focus && o.NoFocus {
+		return Errorf(CodeInvalid, "--focus and --no-focus cannot be combined")
+	}
+	return nil
+}
+
+// Opened describes a new terminal.
+type Opened struct {
+	PanelID string    `json:"panelId,omitempty"`
+	Tool    *ToolInfo `json:"tool,omitempty"`
+	// Active says that it is its Pane's active panel, and Focused that this request asked for that.
+	Active       bool          `json:"active"`
+	Focused      bool          `json:"focused"`
+	Readiness    *Readiness    `json:"readiness,omitempty"`
+	InitialInput *InitialInput `json:"initialInput,omitempty"`
+	PromptFile   string        `json:"promptFile,omitempty"`
+	Warnings     []Warning     `json:"warnings,omitempty"`
+	NextCommand  string        `json:"nextCommand,omitempty"`
+}
+
+// ToolInfo is what a terminal was started with.
+type ToolInfo struct {
+	Title   string `json:"title"`
+	Command string `json:"command"`
+	Agent   string `json:"agent,omitempty"`
+}
+
+// Warning is something that did not stop a command but may surprise.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// InitialInput is how the first prompt fared.
+type InitialInput struct {
+	Delivered         bool      `json:"delivered"`
+	Submitted         bool      `json:"submitted"`
+	InputBytes        int       `json:"inputBytes"`
+	Strategy          string    `json:"strategy,omitempty"`
+	SequenceName      string    `json:"sequenceName,omitempty"`
+	VerifiedSubmitted bool      `json:"verifiedSubmitted"`
+	Verification      string    `json:"verification,omitempty"`
+	Delivery          *Delivery `json:"delivery,omitempty"`
+	// Staged says that it is kept, and will be delivered once the agent can take it.
+	Staged  bool      `json:"staged,omitempty"`
+	SentAt  time.Time `json:"sentAt,omitzero"`
+	Blocked *Blocker  `json:"blocked,omitempty"`
+	Turn    string    `json:"turn,omitempty"`
+}
+
+// Delivery says what became of a prompt, and how that is known.
+type Delivery struct {
+	// State is taken, queued, in-composer or unknown.
+	State string `json:"state"`
+	// Evidence is hook, status, transcript, screen or argv.
+	Evidence string `json:"evidence"`
+	Message  string `json:"message,omitempty"`
+}
+
+// The states of a Delivery.
+const (
+	DeliveryTaken      = "taken"
+	DeliveryQueued     = "queued"
+	DeliveryInComposer = "in-composer"
+	DeliveryUnknown    = "unknown"
+)
+
+// Verified reports whether the agent is known to have the prompt.
+func (d *Delivery) Verified() bool {
+	return d != nil && (d.State == DeliveryTaken || d.State == DeliveryQueued)
+}
+
+// Blocker is what stands in the way of a wait or a prompt.
+type Blocker struct {
+	// Kind is first-run-dialog, agent-prompt, submission_unverified, composer-unknown or unknown.
+	Kind             string `json:"kind"`
+	Message          string `json:"message"`
+	SuggestedCommand string `json:"suggestedCommand,omitempty"`
+}

@@ -1,0 +1,218 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"panemesh/api"
+)
+
+// Handler serves every command of the table that has a route by passing it to c.
+func Handler(c api.Caller) http.Handler {
+	routes := map[string]*api.Command{}
+	for _, cmd := range api.Commands() {
+		if cmd.Place != api.AtClient {
+			routes[cmd.Route()] = cmd
+		}
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cmd := routes[r.URL.Path]
+		switch {
+		case r.Header.Get("Origin") != "":
+			// A web page open on an admitted device would otherwise act with that device's identity.
+			writeJSON(w, nil, api.Errorf(api.CodeForbidden, "requests from web pages are not served"))
+		case cmd == nil:
+			writeJSON(w, nil, api.Errorf(api.CodeUnsupported, "this daemon (%s) has no command at %s", api.Version, r.URL.Path).
+				WithNext("check the route; if it is right, upgrade that daemon"))
+		case r.Method != http.MethodPost:
+			writeJSON(w, nil, api.Errorf(api.CodeInvalid, "%s takes POST, not %s", r.URL.Path, r.Method))
+		default:
+			serve(w, r, cmd, c)
+		}
+	})
+}
+
+func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Caller) {
+	control := http.NewResponseController(w)
+	req, in, err := readRequest(r, cmd)
+	if in != nil {
+		_ = control.EnableFullDuplex() // Only HTTP/2 lacks it, and is always duplex.
+		defer func() {
+			_ = control.SetReadDeadline(time.Now().Add(2 * time.Second))
+			if in.drain() != nil {
+				panic(http.ErrAbortHandler)
+			}
+		}()
+	}
+	res := cmd.NewResult()
+	if cmd.Shape == api.Unary && !strings.Contains(r.Header.Get("Accept"), Frames) {
+		if err == nil {
+			err = c.Call(r.Context(), cmd, req, res, api.IO{})
+		}
+		writeJSON(w, res, err)
+		return
+	}
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	w.Header().Set("Content-Type", Frames)
+	a := &answer{w: w, control: control, gone: cancel}
+	defer a.close()
+	if err == nil {
+		a.keepAlive()
+		streams := api.IO{Out: channel{a, false}, Err: channel{a, true}, Item: a.item}
+		if in != nil {
+			streams.In = in
+		}
+		err = c.Call(ctx, cmd, req, res, streams)
+	}
+	a.finish(res, err, in != nil)
+}
+
+func readRequest(r *http.Request, cmd *api.Command) (api.Request, *input, error) {
+	var body []byte
+	var in *input
+	var err error
+	if r.Header.Get("Content-Type") == Frames {
+		in = &input{r: bufio.NewReader(r.Body)}
+		body, err = readLine(in.r, MaxRequest)
+	} else {
+		body, err = io.ReadAll(io.LimitReader(r.Body, MaxRequest+1))
+	}
+	switch {
+	case errors.Is(err, errLongLine) || len(body) > MaxRequest:
+		return nil, in, api.Errorf(api.CodeTooLarge, "the request is larger than %d MiB", MaxRequest>>20)
+	case err != nil:
+		return nil, in, api.Errorf(api.CodeInvalid, "reading the request: %v", err)
+	}
+	req := cmd.NewRequest()
+	if len(bytes.TrimSpace(body)) == 0 {
+		return req, in, nil
+	}
+	return req, in, api.Decode(body, req)
+}
+
+var statusOf = map[api.Code]int{
+	api.CodeInvalid:     http.StatusBadRequest,
+	api.CodeAmbiguous:   http.StatusBadRequest,
+	api.CodeNotFound:    http.StatusNotFound,
+	api.CodeForbidden:   http.StatusForbidden,
+	api.CodeConflict:    http.StatusConflict,
+	api.CodeRefused:     http.StatusConflict,
+	api.CodeSuperseded:  http.StatusConflict,
+	api.CodeTooLarge:    http.StatusRequestEntityTooLarge,
+	api.CodeUnsupported: http.StatusNotImplemented,
+	api.CodeUnreachable: http.StatusServiceUnavailable,
+	api.CodeTimeout:     http.StatusGatewayTimeout,
+	api.CodeDiskFull:    http.StatusInsufficientStorage,
+}
+
+func writeJSON(w http.ResponseWriter, res any, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	if err != nil {
+		e := api.AsError(err)
+		status, ok := statusOf[e.Code]
+		if !ok {
+			status = http.StatusInternalServerError
+		}
+		w.WriteHeader(status)
+		res = api.Failure{Error: e}
+	}
+	_ = json.NewEncoder(w).Encode(res) // The caller has left; there is nobody to tell.
+}
+
+// answer writes the frames of one response, from any goroutine.
+type answer struct {
+	w       http.ResponseWriter
+	control *http.ResponseController
+	gone    context.CancelFunc
+
+	mu     sync.Mutex
+	timer  *time.Timer
+	closed bool
+}
+
+func (a *answer) write(f *frame, data []byte) (err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case a.closed:
+		return io.ErrClosedPipe
+	case f == nil:
+		a.timer.Reset(keepAliveEvery)
+		_, err = io.WriteString(a.w, "\n")
+	default:
+		err = writeFrame(a.w, *f, data)
+	}
+	if err == nil {
+		err = a.control.Flush()
+	}
+	if err != nil {
+		a.closed = true
+		a.gone()
+	}
+	return err
+}
+
+func (a *answer) keepAlive() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.timer = time.AfterFunc(keepAliveEvery, func() { _ = a.write(nil, nil) })
+}
+
+func (a *answer) item(raw json.RawMessage) error { return a.write(&frame{Item: raw}, nil) }
+
+// finish writes the last frame. It leaves with the end of the response, in one
+// packet, unless the response must wait for the caller to end its input.
+func (a *answer) finish(res api.Result, err error, flush bool) {
+	var last frame
+	if err == nil {
+		last.Result, err = json.Marshal(res)
+	}
+	if err != nil {
+		last.Error = api.AsError(err)
+	}
+	if a.close() && writeFrame(a.w, last, nil) == nil && flush {
+		_ = a.control.Flush()
+	}
+}
+
+// close shuts out other writers, and reports whether it was the one to do so.
+func (a *answer) close() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.timer != nil {
+		a.timer.Stop()
+	}
+	wasOpen := !a.closed
+	a.closed = true
+	return wasOpen
+}
+
+// channel is a handler's Out or Err.
+type channel struct {
+	a     *answer
+	isErr bool
+}
+
+func (c channel) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	f := frame{Out: int64(len(p))}
+	if c.isErr {
+		f = frame{Err: int64(len(p))}
+	}
+	if err := c.a.write(&f, p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}

@@ -22,6 +22,26 @@ type VersionResult struct {
 	Protocol int    `json:"protocol"`
 }
 
+// Help describes the commands.
+var Help = declare[HelpRequest, HelpResult](Command{
+	Name:     "help",
+	Summary:  "Describe runpane, a group of commands or one command",
+	Examples: []string{"runpane help panes create"},
+	Place:    AtClient,
+})
+
+// HelpRequest is the request of `help`.
+type HelpRequest struct {
+	Common
+	Topic []string `json:"topic,omitempty" arg:"command" help:"The words of a command or group"`
+}
+
+// HelpResult is the result of `help`.
+type HelpResult struct {
+	Outcome
+	Text string `json:"text"`
+}
+
 // DaemonStart starts the daemon in the background.
 var DaemonStart = declare[Empty, DaemonStatusResult](Command{
 	Name:    "daemon start",

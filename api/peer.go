@@ -75,4 +75,6 @@ type Directory interface {
 	Resolve(name string) (string, error)
 	// Reach names the unreachable machines; with an id, that one at most.
 	Reach(machineID string) Reach
+	// Machines returns the ids of this machine and of every known peer.
+	Machines() []string
 }

@@ -144,6 +144,21 @@ const (
 	EndLost    = "lost"
 )
 
+// String completes the sentence "The program …".
+func (e *Ending) String() string {
+	switch {
+	case e.Reason == EndLost:
+		return "was lost when its keeper died or its machine restarted"
+	case e.Reason == EndStopped:
+		return "was ended by `daemon stop --all`"
+	case e.Signal != "":
+		return "was ended by " + e.Signal
+	case e.ExitCode != nil:
+		return "exited with code " + strconv.Itoa(*e.ExitCode)
+	}
+	return "has ended"
+}
+
 // AgentState is what an agent is doing.
 type AgentState string
 
@@ -155,6 +170,14 @@ const (
 	Idle    AgentState = "idle"
 	Unknown AgentState = "unknown"
 )
+
+// Word is the state as people say it, with ready for idle.
+func (s AgentState) Word() string {
+	if s == Idle {
+		return "ready"
+	}
+	return string(s)
+}
 
 // AgentRecord is the agent in a panel. It holds nothing that was typed or shown there.
 type AgentRecord struct {

@@ -168,6 +168,13 @@ const (
 	DeliveryUnknown    = "unknown"
 )
 
+func (d *Delivery) String() string {
+	if d.Message != "" {
+		return d.State + " (" + d.Message + ")"
+	}
+	return d.State + " (evidence: " + d.Evidence + ")"
+}
+
 // Verified reports whether the agent is known to have the prompt.
 func (d *Delivery) Verified() bool {
 	return d != nil && (d.State == DeliveryTaken || d.State == DeliveryQueued)

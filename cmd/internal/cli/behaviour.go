@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+
+	"panemesh/api"
+)
+
+// What the command line adds to the rows of the table. They are filled during
+// init and only read afterwards.
+var (
+	renderers = map[*api.Command]func(*page, api.Result){}
+	drivers   = map[*api.Command]func(context.Context, *session, api.Request) error{}
+	reporters = map[*api.Command]func(*session, error) error{}
+)
+
+// show sets how a command's result reads as text.
+func show[Req, Res any](op api.Op[Req, Res], render func(*page, *Res)) {
+	renderers[op.Command] = func(p *page, res api.Result) { render(p, any(res).(*Res)) }
+}
+
+// drive replaces a command's plain call. The request is valid and confirmed, and
+// the context ends at the first SIGINT, SIGTERM or SIGHUP.
+func drive[Req, Res any](op api.Op[Req, Res], run func(context.Context, *session, *Req) error) {
+	drivers[op.Command] = func(ctx context.Context, s *session, req api.Request) error {
+		return run(ctx, s, any(req).(*Req))
+	}
+}
+
+// failWith passes every failure of a command, bad arguments included, through
+// report. It returns the error to report in the usual way, or an exitWith.
+func failWith[Req, Res any](op api.Op[Req, Res], report func(*session, error) error) {
+	reporters[op.Command] = report
+}

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+)
+
+func init() {
+	drive(api.ShowVersion, func(_ context.Context, s *session, _ *api.VersionRequest) error {
+		return s.print(&api.VersionResult{Outcome: api.Done, Version: api.Version, Protocol: api.Protocol})
+	})
+	show(api.ShowVersion, func(p *page, r *api.VersionResult) { p.line("runpane %s", r.Version) })
+
+	drive(api.DaemonStart, startDaemon)
+	show(api.DaemonStart, showDaemon)
+	drive(api.DaemonStatus, daemonStatus)
+	show(api.DaemonStatus, showDaemon)
+	drive(api.DaemonRun, runDaemon)
+	drive(api.DaemonStop, stopDaemon)
+	show(api.DaemonStop, showStopped)
+	drive(api.DaemonLogs, daemonLogs)
+	show(api.DaemonLogs, func(p *page, r *api.DaemonLogsResult) { p.text(r.Text) })
+}
+
+func startDaemon(ctx context.Context, s *session, req *api.Empty) error {
+	res, err := api.DaemonStatus.Call(ctx, s, req)
+	if err != nil {
+		return err
+	}
+	return s.print(res)
+}
+
+func daemonStatus(ctx context.Context, s *session, req *api.Empty) error {
+	if req.Machine == "" && s.dir.Holder(datadir.Daemon) == 0 {
+		return s.print(&api.DaemonStatusResult{PaneDir: string(s.dir), KeeperPID: max(0, s.dir.Holder(datadir.Keeper))})
+	}
+	return s.call(ctx, req)
+}
+
+func showDaemon(p *page, r *api.DaemonStatusResult) {
+	if !r.Running {
+		p.line("The daemon of %s is not running.", r.PaneDir)
+		if r.KeeperPID != 0 {
+			p.line("Its terminals are, under the keeper (pid %d).", r.KeeperPID)
+		}
+		p.next("runpane daemon start")
+		return
+	}
+	workspace := r.Workspace.State
+	if r.Workspace.Reason != "" {
+		workspace += ": " + r.Workspace.Reason
+	}
+	p.table(nil, [][]string{
+		{"daemon", fmt.Sprintf("running, pid %d, version %s, started %s", r.PID, r.Version, p.ago(r.StartedAt))},
+		{"machine", r.Machine},
+		{"data", r.PaneDir},
+		{"keeper", "pid " + strconv.Itoa(r.KeeperPID) + ", " + counted(r.Terminals, "terminal")},
+		{"workspace", workspace},
+	})
+	for _, warning := range r.Warnings {
+		p.remark("Warning: %s", warning)
+	}
+	if r.Workspace.Enabled {
+		p.next(r.Workspace.Fix)
+	}
+}
+
+func runDaemon(_ context.Context, s *session, _ *api.Empty) error {
+	program, err := daemonProgram()
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(program, []string{program, string(datadir.Daemon), "--pane-dir", string(s.dir)}, os.Environ())
+}
+
+func stopDaemon(ctx context.Context, s *session, req *api.DaemonStopRequest) error {
+	// Terminals are ended by a daemon, which records how they ended, even if it must be started for that.
+	if s.dir.Holder(datadir.Daemon) == 0 && (!req.All || s.dir.Holder(datadir.Keeper) == 0) {
+		return s.print(&api.DaemonStopResult{Outcome: api.Done})
+	}
+	running, err := api.DaemonStatus.Call(ctx, s, &api.Empty{})
+	if err != nil {
+		return err
+	}
+	holder := s.dir.Holder(datadir.Daemon)
+	res, err := api.DaemonStop.Call(ctx, s, req)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, daemonStart)
+	defer cancel()
+	for s.dir.Holder(datadir.Daemon) == holder || req.All && s.dir.Holder(datadir.Keeper) == running.KeeperPID {
+		select {
+		case <-ctx.Done():
+			return api.Errorf(api.CodeTimeout, "the daemon (pid %d) was told to stop, but has not", running.PID).WithNext("runpane daemon logs")
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return s.print(res)
+}
+
+func showStopped(p *page, r *api.DaemonStopResult) {
+	switch {
+	case !r.Stopped:
+		p.line("The daemon is not running.")
+	case r.TerminalsLeft > 0:
+		p.line("Stopped the daemon, and left %s running.", counted(r.TerminalsLeft, "terminal"))
+	case r.TerminalsEnded > 0:
+		p.line("Stopped the daemon, and ended %s.", counted(r.TerminalsEnded, "terminal"))
+	default:
+		p.line("Stopped the daemon.")
+	}
+}
+
+func daemonLogs(ctx context.Context, s *session, req *api.DaemonLogsRequest) error {
+	if req.Follow && s.json {
+		return api.Errorf(api.CodeInvalid, "--follow prints text, and cannot be combined with --json")
+	}
+	path, limit := s.dir.Log(datadir.Daemon), req.Limit
+	if limit == 0 {
+		limit = 100
+	}
+	text, end, err := readTail(path, limit)
+	if err != nil {
+		return err
+	}
+	if err := s.print(&api.DaemonLogsResult{Outcome: api.Done, Path: path, Text: text}); err != nil || !req.Follow {
+		return err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(200 * time.Millisecond):
+		}
+		if end, err = copyFrom(s.Out, path, end); err != nil {
+			return err
+		}
+	}
+}
+
+// readTail returns the last lines of a log, and its size. A missing log is an empty one.
+func readTail(path string, lines int) (text string, size int64, err error) {
+	var whole bytes.Buffer
+	if size, err = copyFrom(&whole, path, 0); err != nil {
+		return "", 0, err
+	}
+	data, start := whole.Bytes(), whole.Len()
+	for ; lines > 0 && start > 0; lines-- {
+		start = bytes.LastIndexByte(data[:start-1], '\n') + 1
+	}
+	return string(data[start:]), size, nil
+}
+
+// copyFrom copies what a log holds past offset, starting over if it has been cut, and returns its size.
+func copyFrom(w io.Writer, path string, offset int64) (int64, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return 0, err
+	}
+	if size < offset {
+		offset = 0
+	}
+	_, err = io.Copy(w, io.NewSectionReader(f, offset, size-offset))
+	return size, err
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"panemesh/api"
+)
+
+// Exit codes, besides 0 and those that a command mirrors.
+const (
+	exitFailure     = 1
+	exitUnreachable = 3
+	exitTimeout     = 124
+	exitNoStatus    = 125
+	exitInterrupted = 130
+)
+
+// exit is an error that chooses its exit code.
+type exit struct {
+	code int
+	err  error
+}
+
+// exitWith ends the command with code. A nil err prints nothing more.
+func exitWith(code int, err error) error { return &exit{code, err} }
+
+func (e *exit) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit %d", e.code)
+	}
+	return e.err.Error()
+}
+
+func (e *exit) Unwrap() error { return e.err }
+
+// finish reports how a command ended, and returns its exit code.
+func (s *session) finish(err error) int {
+	var chosen *exit
+	if report := reporters[s.command]; report != nil && err != nil && !errors.As(err, &chosen) {
+		err = report(s, err)
+	}
+	code := exitFailure
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &chosen):
+		code, err = chosen.code, chosen.err
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case api.Is(err, api.CodeUnreachable):
+		code = exitUnreachable
+	}
+	if err == nil {
+		return code
+	}
+	failure := api.AsError(err)
+	if s.json {
+		_ = s.printJSON(api.Failure{Error: failure}) // Standard error still gets it.
+	}
+	fmt.Fprintf(s.Err, "runpane: %s\n", failure.Message)
+	if failure.Next != "" {
+		fmt.Fprintf(s.Err, "Next: %s\n", failure.Next)
+	}
+	return code
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+)
+
+// Main runs one command line and returns its exit code.
+func Main(ctx context.Context, sys System, args []string) int {
+	s := &session{System: sys}
+	line, err := splitLine(args)
+	// A failure to parse the flags must be in JSON too.
+	s.command, s.json = line.command, line.has("--json")
+	if err == nil {
+		root := s.tree(line)
+		root.SetArgs(append(strings.Fields(line.name), line.rest...))
+		err = root.ExecuteContext(ctx)
+	}
+	return s.finish(err)
+}
+
+// globals are the flags that every command takes.
+type globals struct {
+	machine, opID, paneDir string
+}
+
+func (s *session) globalFlags(flags *pflag.FlagSet, g *globals) {
+	flags.BoolVar(&s.json, "json", s.json, "Print the result, or the failure, as JSON")
+	flags.BoolVarP(&s.yes, "yes", "y", false, "Go ahead without asking")
+	flags.StringVar(&g.machine, "machine", g.machine, "Act on the machine of this `name`, or narrow a list to it")
+	flags.StringVar(&g.opID, "op-id", "", "Make a change safe to repeat: the same `id` takes effect once")
+	flags.StringVar(&g.paneDir, "pane-dir", "", "The data directory's `path` (default: PANE_DIR, else ~/.panemesh)")
+}
+
+// tree builds the branch of the cobra tree that the line names. The rest of the
+// tree would only cost start-up time.
+func (s *session) tree(line commandLine) *cobra.Command {
+	root := &cobra.Command{Use: "runpane", SilenceErrors: true, SilenceUsage: true, Args: cobra.ArbitraryArgs}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetHelpCommand(&cobra.Command{Use: "__help", Hidden: true})
+	root.SetOut(s.Out)
+	root.SetErr(s.Err)
+	root.SetHelpFunc(func(*cobra.Command, []string) { _, _ = s.Out.Write([]byte(helpFor(line.name))) })
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return api.Errorf(api.CodeInvalid, "%v", err).WithNext("%s", strings.TrimSpace("runpane help "+line.name))
+	})
+	leaf := root
+	for word := range strings.FieldsSeq(line.name) {
+		child := &cobra.Command{Use: word, Args: cobra.ArbitraryArgs}
+		leaf.AddCommand(child)
+		leaf = child
+	}
+	g := &globals{machine: line.machine}
+	s.globalFlags(root.PersistentFlags(), g)
+	if line.command == nil {
+		leaf.RunE = func(c *cobra.Command, _ []string) error { return c.Help() }
+		return root
+	}
+	given := declareFlags(leaf.Flags(), line.command)
+	leaf.RunE = func(c *cobra.Command, args []string) error {
+		if line.machine != "" && g.machine != line.machine {
+			return api.Errorf(api.CodeInvalid, "two machines are named, %q and %q", line.machine, g.machine)
+		}
+		if c.Flags().Changed("machine") && g.machine == "" {
+			return api.Errorf(api.CodeInvalid, "--machine cannot be empty").WithNext("runpane workspace list")
+		}
+		req, err := s.request(given, args)
+		if err != nil {
+			return err
+		}
+		return s.run(c.Context(), req, g)
+	}
+	return root
+}
+
+func (s *session) run(ctx context.Context, req api.Request, g *globals) (err error) {
+	c, head := s.command, req.Head()
+	if g.machine != "" {
+		head.Machine = g.machine
+	}
+	if g.opID != "" {
+		head.OpID = g.opID
+	}
+	if head.Machine != "" && slices.Contains(ownMachineOnly, c) {
+		return api.Errorf(api.CodeInvalid, "%s acts only on the machine that it is run on", c.Name).
+			WithNext("runpane workspace %s exec -- runpane %s", head.Machine, c.Name)
+	}
+	if err := c.Validate(req); err != nil {
+		return err
+	}
+	if c.Confirm && !api.DryRun(req) {
+		if err := s.confirm(c.Name); err != nil {
+			return err
+		}
+	}
+	if s.dir, err = datadir.Resolve(g.paneDir); err != nil {
+		return err
+	}
+	s.from = api.Standpoint{PaneID: s.Getenv("PANE_SESSION_ID"), PanelID: s.Getenv("PANE_PANEL_ID")}
+	s.from.Dir, _ = os.Getwd() // A deleted directory is simply no standpoint.
+	head.From = s.from
+
+	driver := drivers[c]
+	if driver == nil {
+		return s.call(ctx, req)
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second signal ends a driver that is stuck, for one on standard input.
+	defer context.AfterFunc(ctx, stop)()
+	return driver(ctx, s, req)
+}
+
+// ownMachineOnly are the commands that never reach a daemon which could refuse --machine.
+var ownMachineOnly = []*api.Command{
+	api.ShowVersion.Command, api.DaemonStart.Command, api.DaemonRun.Command, api.DaemonStop.Command, api.DaemonLogs.Command,
+}
+
+// request builds the request from a --from-json file, the flags and the arguments, in that order.
+func (s *session) request(given []*givenFlag, args []string) (api.Request, error) {
+	req := s.command.NewRequest()
+	r := &reader{in: s.In, request: req, whole: reflect.ValueOf(req).Elem()}
+	err := r.fill(given, s.command.Fields(), args)
+	if failure := (*api.Error)(nil); errors.As(err, &failure) && failure.Next == "" {
+		failure.Next = "runpane help " + s.command.Name
+	}
+	return req, err
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/clipperhouse/displaywidth"
+
+	"panemesh/api"
+)
+
+// page is the text of a result. The result itself goes to standard output, and
+// remarks about it to standard error, so that the first can be piped.
+type page struct {
+	sys          System
+	out, remarks bytes.Buffer
+	colour       bool
+	now          time.Time
+}
+
+func (s *session) page() *page {
+	colour := s.Getenv("NO_COLOR") == "" && s.Getenv("TERM") != "dumb" && isTerminal(s.Out)
+	return &page{sys: s.System, colour: colour, now: time.Now()}
+}
+
+func (p *page) flush() error {
+	_, outErr := p.out.WriteTo(p.sys.Out)
+	_, remarksErr := p.remarks.WriteTo(p.sys.Err)
+	return errors.Join(outErr, remarksErr)
+}
+
+// line adds one line to the result.
+func (p *page) line(format string, args ...any) {
+	fmt.Fprintln(&p.out, printable(fmt.Sprintf(format, args...)))
+}
+
+// text adds a block of lines, if there is any.
+func (p *page) text(text string) {
+	if text != "" {
+		fmt.Fprintln(&p.out, printable(strings.TrimSuffix(text, "\n")))
+	}
+}
+
+// remark adds a line for standard error.
+func (p *page) remark(format string, args ...any) {
+	fmt.Fprintln(&p.remarks, printable(fmt.Sprintf(format, args...)))
+}
+
+// next suggests a command, if there is one.
+func (p *page) next(command string) {
+	if command != "" {
+		p.remark("Next: %s", command)
+	}
+}
+
+// reach says which machines a list may be wrong about.
+func (p *page) reach(r api.Reach) {
+	if len(r.Unreachable) > 0 {
+		p.remark("Unreachable, so shown as last seen: %s", strings.Join(r.Unreachable, ", "))
+	}
+}
+
+// printable keeps what other machines and programs chose from steering the reader's terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// tints colour the cells of a STATE column.
+var tints = map[string]string{"blocked": "1;31", "working": "33", "ready": "32", "running": "32", "unknown": "35", "stopped": "2", "exited": "2"}
+
+// table aligns rows under a header of upper-case words. With no header, it aligns the rows alone.
+func (p *page) table(header []string, rows [][]string) {
+	if header != nil {
+		rows = append([][]string{header}, rows...)
+	}
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = printable(strings.Join(strings.Fields(cell), " "))
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], displaywidth.String(row[i]))
+		}
+	}
+	for n, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			gap, tint := widths[i]-displaywidth.String(cell)+2, ""
+			if i < len(header) && n == 0 {
+				tint = "1"
+			} else if i < len(header) && header[i] == "STATE" {
+				tint = tints[cell]
+			}
+			if p.colour && tint != "" {
+				cell = "\x1b[" + tint + "m" + cell + "\x1b[m"
+			}
+			line.WriteString(cell + strings.Repeat(" ", gap))
+		}
+		fmt.Fprintln(&p.out, strings.TrimRight(line.String(), " "))
+	}
+}
+
+// ago says how long ago something was.
+func (p *page) ago(t time.Time) string {
+	if t.IsZero() {
+		return "never"
+	}
+	return span(p.now.Sub(t)) + " ago"
+}
+
+// span rounds a duration down to its largest unit.
+func span(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", max(0, d/time.Second))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	}
+	return fmt.Sprintf("%dd", d/(24*time.Hour))
+}
+
+// where names a row's machine.
+func where(l api.Located) string {
+	if l.Stale {
+		return l.Machine + " (stale)"
+	}
+	return l.Machine
+}
+
+// counted is a number with its noun.
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

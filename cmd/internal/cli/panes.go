@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"strconv"
+
+	"panemesh/api"
+)
+
+func init() {
+	show(api.ReposList, showRepos)
+	show(api.ReposAdd, showRepoAdded)
+	show(api.PanesList, showPanes)
+	show(api.PanesCreate, showPanesCreated)
+}
+
+func showRepos(p *page, r *api.ReposListResult) {
+	defer p.reach(r.Reach)
+	if len(r.Repos) == 0 {
+		p.line("No repositories yet.")
+		p.next("runpane repos add --path . --yes")
+		return
+	}
+	var rows [][]string
+	for _, repo := range r.Repos {
+		name := repo.Name
+		if repo.Active {
+			name += " (active)"
+		}
+		rows = append(rows, []string{where(repo.Located), strconv.Itoa(repo.ID), name, strconv.Itoa(repo.SessionCount), repo.Path})
+	}
+	p.table([]string{"MACHINE", "ID", "NAME", "PANES", "PATH"}, rows)
+}
+
+func showRepoAdded(p *page, r *api.ReposAddResult) {
+	switch {
+	case r.Created:
+		p.line("Added %s as repository %d of %s: %s", r.Repo.Name, r.Repo.ID, r.Repo.Machine, r.Repo.Path)
+	case r.Repo != nil:
+		p.line("%s is already repository %d of %s, named %s.", r.Repo.Path, r.Repo.ID, r.Repo.Machine, r.Repo.Name)
+	default:
+		p.line("Would add %s: %s", r.Preview.Name, r.Preview.Path)
+	}
+}
+
+func showPanes(p *page, r *api.PanesListResult) {
+	defer p.reach(r.Reach)
+	if len(r.Panes) == 0 {
+		p.line("No Panes yet.")
+		p.next("runpane panes create --repo active --name NAME --yes")
+		return
+	}
+	var rows [][]string
+	for _, pane := range r.Panes {
+		state := pane.AgentState
+		if state == "none" {
+			state = pane.Status
+		}
+		rows = append(rows, []string{pane.Name, where(pane.Located), state, pane.RepoName, pane.Branch, p.ago(pane.LastActivity), pane.ID})
+	}
+	p.table([]string{"NAME", "MACHINE", "STATE", "REPO", "BRANCH", "CHANGED", "ID"}, rows)
+}
+
+func showPanesCreated(p *page, r *api.PanesCreateResult) {
+	for _, item := range r.Items {
+		switch {
+		case item.Error != nil:
+			p.remark("Could not create %s: %s", item.Name, item.Error.Message)
+			p.next(item.Error.Next)
+		case r.DryRun:
+			p.line("Would create %s on %s: branch %s in %s", item.Name, r.Repo.Machine, item.Branch, item.WorktreePath)
+		default:
+			p.line("Created %s on %s: branch %s in %s", item.Name, r.Repo.Machine, item.Branch, item.WorktreePath)
+			p.line("Pane %s, panel %s", item.PaneID, item.PanelID)
+			showOpened(p, item.Opened)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/api/wire"
+)
+
+// System is the process that a command runs in.
+type System struct {
+	In       io.Reader
+	Out, Err io.Writer
+	Getenv   func(string) string
+}
+
+// session is one run of one command.
+type session struct {
+	System
+	command   *api.Command
+	json, yes bool
+	dir       datadir.Dir
+	// from is where the caller stands. Call adds it to every request.
+	from   api.Standpoint
+	client *wire.Client
+}
+
+const (
+	// daemonPatience is how long the local daemon may stay mute. It sends a
+	// keep-alive every second, so only a frozen one does.
+	daemonPatience = 15 * time.Second
+	daemonStart    = 60 * time.Second
+)
+
+// Call implements api.Caller, starting the daemon if none is running. A change
+// gets an operation id if it has none.
+func (s *session) Call(ctx context.Context, c *api.Command, req api.Request, res api.Result, streams api.IO) error {
+	head := req.Head()
+	head.From = s.from
+	if head.OpID == "" && c.Mutates() && c.Effect != api.OnceIfAsked {
+		head.OpID = api.NewOpID()
+	}
+	if s.client == nil {
+		s.client = wire.NewClient(s.connect, daemonPatience)
+	}
+	return wire.Explain(s.client.Call(ctx, c, req, res, streams), "the daemon", api.CodeNoDaemon, c, req)
+}
+
+func (s *session) connect(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, daemonStart)
+	defer cancel()
+	conn, err := s.dir.Connect(ctx, datadir.Daemon, daemonProgram)
+	if err != nil {
+		if last, _, _ := readTail(s.dir.Log(datadir.Daemon), 1); last != "" {
+			err = fmt.Errorf("%w; its log ends: %s", err, strings.TrimSpace(last))
+		}
+	}
+	return conn, err
+}
+
+// daemonProgram prefers the runpaned that was installed with this runpane.
+func daemonProgram() (string, error) {
+	if self, err := os.Executable(); err == nil {
+		if self, err = filepath.EvalSymlinks(self); err == nil {
+			if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), "runpaned")); err == nil {
+				return path, nil
+			}
+		}
+	}
+	path, err := exec.LookPath("runpaned")
+	if err != nil {
+		return "", fmt.Errorf("runpaned is neither beside runpane nor on PATH: %w", err)
+	}
+	return path, nil
+}
+
+// call makes one plain call and prints its result.
+func (s *session) call(ctx context.Context, req api.Request) error {
+	res := s.command.NewResult()
+	if err := s.Call(ctx, s.command, req, res, api.IO{}); err != nil {
+		return err
+	}
+	return s.print(res)
+}
+
+// print writes the command's result, as JSON or through its renderer. A result
+// that is not OK ends the command with 1.
+func (s *session) print(res api.Result) error {
+	var err error
+	if s.json {
+		err = s.printJSON(res)
+	} else {
+		p := s.page()
+		renderers[s.command](p, res)
+		err = p.flush()
+	}
+	if err == nil && !res.Head().OK {
+		return exitWith(exitFailure, nil)
+	}
+	return err
+}
+
+func (s *session) printJSON(v any) error {
+	e := json.NewEncoder(s.Out)
+	e.SetIndent("", "  ")
+	e.SetEscapeHTML(false)
+	return e.Encode(v)
+}
+
+// confirm asks a person at a terminal; anyone else must have given --yes.
+func (s *session) confirm(what string) error {
+	if s.yes {
+		return nil
+	}
+	if s.json || s.Getenv("CI") != "" || !isTerminal(s.In) || !isTerminal(s.Out) {
+		return api.Errorf(api.CodeConfirmation, "%s makes a change, so it needs --yes; nothing was done", what).
+			WithNext("repeat the command with --yes")
+	}
+	fmt.Fprintf(s.Err, "Run %s? [y/N] ", what)
+	answer, _ := bufio.NewReader(s.In).ReadString('\n') // No answer is a no.
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return api.Errorf(api.CodeConfirmation, "not confirmed; nothing was done")
+	}
+	return nil
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"panemesh/api"
+)
+
+// commandLine is a line with the words that name the command taken out of it.
+type commandLine struct {
+	// name is the command's, or that of a group when command is nil.
+	name    string
+	command *api.Command
+	// machine is the NAME of `workspace NAME <command>`.
+	machine string
+	rest    []string
+}
+
+// has reports whether a switch is given before any "--".
+func (l commandLine) has(flag string) bool {
+	if end := slices.Index(l.rest, "--"); end >= 0 {
+		return slices.Contains(l.rest[:end], flag)
+	}
+	return slices.Contains(l.rest, flag)
+}
+
+// splitLine finds the command. Flags may stand before, between and after its words.
+func splitLine(args []string) (commandLine, error) {
+	var line commandLine
+	table := api.Commands()
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		switch {
+		case arg == "--version" && line.name == "":
+			arg = "version"
+		case line.command != nil || arg == "--":
+			line.rest = append(line.rest, args[i:]...)
+			return line, line.complete()
+		case strings.HasPrefix(arg, "-"):
+			line.rest = append(line.rest, arg)
+			if i+1 < len(args) && takesValue(table, line.name, arg) {
+				i++
+				line.rest = append(line.rest, args[i])
+			}
+			continue
+		}
+		if !line.advance(table, arg) {
+			line.rest = append(line.rest, args[i:]...)
+			return line, unknownCommand(table, line, arg)
+		}
+	}
+	return line, line.complete()
+}
+
+// advance takes one more word of the command's name.
+func (l *commandLine) advance(table []*api.Command, word string) bool {
+	names := []string{strings.TrimSpace(l.name + " " + word)}
+	if l.name == "workspace" && l.machine != "" {
+		names = append(names, word)
+	}
+	for _, name := range names {
+		if found := under(table, name); len(found) > 0 {
+			if l.name = name; found[0].Name == name {
+				l.command = found[0]
+			}
+			return true
+		}
+	}
+	if l.name == "workspace" && l.machine == "" && word != "" {
+		l.machine = word
+		return true
+	}
+	return false
+}
+
+func (l commandLine) complete() error {
+	switch {
+	case l.command != nil || l.has("--help") || l.has("-h") || l.name == "":
+		return nil
+	case l.name == "workspace" && l.machine != "":
+		return api.Errorf(api.CodeInvalid, "%q is no workspace command; if it is a machine, a command must follow it", l.machine).
+			WithNext("runpane help workspace")
+	}
+	return api.Errorf(api.CodeInvalid, "%s needs a command after it: %s", l.name, strings.Join(wordsAfter(api.Commands(), l.name), ", ")).
+		WithNext("runpane help %s", l.name)
+}
+
+// under returns the command of a name, or the commands of a group; "" is the group of all.
+func under(table []*api.Command, name string) []*api.Command {
+	var found []*api.Command
+	for _, c := range table {
+		rest, ok := strings.CutPrefix(c.Name, name)
+		if ok && !c.Internal && (name == "" || rest == "" || rest[0] == ' ') {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+func wordsAfter(table []*api.Command, group string) []string {
+	var words []string
+	for _, c := range under(table, group) {
+		words = append(words, strings.Fields(c.Name[len(group):])[0])
+	}
+	return slices.Compact(words)
+}
+
+// takesValue says whether the word after a flag belongs to it, in any command that the line may still name.
+func takesValue(table []*api.Command, group, arg string) bool {
+	switch arg {
+	case "--machine", "--op-id", "--pane-dir":
+		return true
+	case "--json", "--yes", "-y", "--help", "-h":
+		return false
+	}
+	if group == "workspace" {
+		group = ""
+	}
+	name := strings.TrimPrefix(arg, "--")
+	for _, c := range under(table, group) {
+		for _, f := range c.Fields() {
+			if slices.Contains(f.FileFlags, name) || slices.Contains(f.Flags, name) && !isSwitch(f) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func unknownCommand(table []*api.Command, line commandLine, word string) error {
+	err := api.Errorf(api.CodeInvalid, "there is no command %q", strings.TrimSpace(line.name+" "+word))
+	for _, known := range wordsAfter(table, line.name) {
+		if nearlySame(known, word) {
+			return err.WithNext("did you mean `%s`?", strings.Join(strings.Fields("runpane "+line.name+" "+known), " "))
+		}
+	}
+	return err.WithNext("%s", strings.TrimSpace("runpane help "+line.name))
+}
+
+// nearlySame reports whether two words differ by one slip of the fingers.
+func nearlySame(a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	return swapped || len(a) <= 1 && len(b) <= 1
+}

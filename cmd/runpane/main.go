@@ -1,0 +1,15 @@
+// Command runpane is the command line of Panemesh. Agents call it all day, so it
+// links no heavy library: the daemon, runpaned, holds those.
+package main
+
+import (
+	"context"
+	"os"
+
+	"panemesh/cmd/internal/cli"
+)
+
+func main() {
+	sys := cli.System{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv}
+	os.Exit(cli.Main(context.Background(), sys, os.Args[1:]))
+}

@@ -51,6 +51,8 @@ type Batch struct {
 	Replace string `json:"replace,omitempty"`
 	// Records are byte for byte as the origin stored them.
 	Records []json.RawMessage `json:"records,omitempty"`
+	// After is where the copy must stand for Records to follow on. A Replace has none.
+	After Position `json:"after,omitzero"`
 	// Position is where the copy stands after this batch.
 	Position Position `json:"position,omitzero"`
 	// Current says that nothing more is waiting.

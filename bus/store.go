@@ -1,0 +1,299 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"panemesh/api"
+)
+
+const (
+	streamName = "journal"
+	// maxAtomic is the most that the server takes in one atomic batch.
+	maxAtomic = 1000
+	// storeTimeout is generous, as giving up on a slow disk costs a refused change.
+	storeTimeout = 30 * time.Second
+
+	headerCause    = "Panemesh-Cause"
+	headerReason   = "Panemesh-Reason"
+	headerPosition = "Panemesh-Position"
+)
+
+// errDamaged says that the store does not hold what was written to it.
+var errDamaged = errors.New("the journal is damaged")
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", errDamaged, fmt.Sprintf(format, args...))
+}
+
+// store is the embedded JetStream server, with its one stream.
+type store struct {
+	server *server.Server
+	log    *serverLog
+	conn   *nats.Conn
+	js     jetstream.JetStream
+}
+
+func startStore(dir string, log *slog.Logger) (*store, error) {
+	srv, err := server.NewServer(&server.Options{
+		ServerName: "panemesh",
+		DontListen: true,
+		NoSigs:     true,
+		JetStream:  true,
+		StoreDir:   dir,
+		SyncAlways: true,
+		// Left unset, the limit is the space free at the start, for good.
+		JetStreamMaxStore:  1 << 50,
+		JetStreamMaxMemory: 1 << 20,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &store{server: srv, log: &serverLog{log: log}}
+	srv.SetLogger(s.log, false, false)
+	srv.Start()
+	if !srv.JetStreamEnabled() {
+		err = fmt.Errorf("the store did not start: %w", s.log.lastError())
+	} else if s.conn, err = nats.Connect("", nats.InProcessServer(srv), nats.NoReconnect(), nats.Timeout(storeTimeout)); err == nil {
+		s.js, err = jetstream.New(s.conn, jetstream.WithDefaultTimeout(storeTimeout))
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *store) close() {
+	if s.conn != nil {
+		s.conn.Close()
+	}
+	s.server.Shutdown()
+	s.server.WaitForShutdown()
+}
+
+// create makes the stream. Its description is a spare copy of the machine's id.
+func (s *store) create(machineID string, first uint64) error {
+	_, err := s.js.CreateStream(context.Background(), jetstream.StreamConfig{
+		Name:               streamName,
+		Description:        machineID,
+		Subjects:           []string{"j.>"},
+		FirstSeq:           first,
+		AllowDirect:        true,
+		AllowAtomicPublish: true,
+	})
+	return err
+}
+
+func (s *store) info() (*jetstream.StreamInfo, error) {
+	stream, err := s.js.Stream(context.Background(), streamName)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, damaged("its stream is missing")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return stream.CachedInfo(), nil
+}
+
+func (s *store) purge(before uint64) error {
+	stream, err := s.js.Stream(context.Background(), streamName)
+	if err != nil {
+		return err
+	}
+	return stream.Purge(context.Background(), jetstream.WithPurgeSequence(before))
+}
+
+// append stores up to maxAtomic entries, all or none, and returns the number of the last.
+func (s *store) append(entries []*Entry) (uint64, error) {
+	inbox, err := s.conn.SubscribeSync(nats.NewInbox())
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = inbox.Unsubscribe() }()
+	batch := api.NewToken()
+	for i, e := range entries {
+		msg, last := encode(e), i == len(entries)-1
+		// A batch costs six syncs, and a plain message one.
+		if len(entries) > 1 {
+			msg.Header.Set(server.JSBatchId, batch)
+			msg.Header.Set(server.JSBatchSeq, strconv.Itoa(i+1))
+			if last {
+				msg.Header.Set(server.JSBatchCommit, "1")
+			}
+		}
+		if last {
+			msg.Reply = inbox.Subject
+		}
+		if err := s.conn.PublishMsg(msg); err != nil {
+			return 0, err
+		}
+	}
+	return s.awaitAck(inbox)
+}
+
+// awaitAck also watches the server's health, since it never answers a write
+// that the disk refused.
+func (s *store) awaitAck(inbox *nats.Subscription) (uint64, error) {
+	for deadline := time.Now().Add(storeTimeout); ; {
+		reply, err := inbox.NextMsg(200 * time.Millisecond)
+		if errors.Is(err, nats.ErrTimeout) && time.Now().Before(deadline) {
+			if health := s.server.Healthz(nil); health.Error != "" {
+				return 0, errors.New(health.Error)
+			}
+			continue
+		}
+		if err != nil {
+			return 0, errors.Join(err, s.log.lastError())
+		}
+		var ack server.JSPubAckResponse
+		if err := json.Unmarshal(reply.Data, &ack); err != nil {
+			return 0, err
+		}
+		if ack.Error != nil {
+			return 0, ack.Error
+		}
+		return ack.Sequence, nil
+	}
+}
+
+// fetch returns the messages that a direct get finds. Unlike a consumer, it
+// keeps no state and cannot wait for a message that was lost.
+func (s *store) fetch(req server.JSApiMsgGetRequest) ([]*nats.Msg, error) {
+	inbox, err := s.conn.SubscribeSync(nats.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = inbox.Unsubscribe() }()
+	req.MaxBytes = 2 << 20
+	body, err := json.Marshal(req)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.conn.PublishRequest(fmt.Sprintf(server.JSDirectMsgGetT, streamName), inbox.Subject, body); err != nil {
+		return nil, err
+	}
+	var found []*nats.Msg
+	for {
+		msg, err := inbox.NextMsg(storeTimeout)
+		if err != nil {
+			return nil, fmt.Errorf("reading the journal: %w", err)
+		}
+		switch status := msg.Header.Get("Status"); status {
+		case "":
+			found = append(found, msg)
+		case "204", "404":
+			return found, nil
+		default:
+			return nil, fmt.Errorf("reading the journal: status %s, %s", status, msg.Header.Get("Description"))
+		}
+	}
+}
+
+// messages returns at least the first of those numbered from..to, with none left out.
+func (s *store) messages(from, to uint64) ([]*nats.Msg, error) {
+	found, err := s.fetch(server.JSApiMsgGetRequest{Seq: from, Batch: int(min(to-from+1, maxAtomic))})
+	if err != nil {
+		return nil, err
+	}
+	whole := 0
+	for whole < len(found) && sequence(found[whole]) == from+uint64(whole) {
+		whole++
+	}
+	if whole == 0 {
+		return nil, damaged("entry %d is missing", from)
+	}
+	return found[:whole], nil
+}
+
+// read is messages, decoded.
+func (s *store) read(from, to uint64) ([]*Entry, error) {
+	found, err := s.messages(from, to)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]*Entry, len(found))
+	for i, msg := range found {
+		if entries[i], err = decode(msg); err != nil {
+			return nil, damaged("entry %d cannot be read: %v", sequence(msg), err)
+		}
+	}
+	return entries, nil
+}
+
+// firstSince returns the first entry stored at or after a time, or 0.
+func (s *store) firstSince(t time.Time) (uint64, error) {
+	found, err := s.fetch(server.JSApiMsgGetRequest{StartTime: &t, NextFor: "j.>", Batch: 1})
+	if len(found) == 0 {
+		return 0, err
+	}
+	return sequence(found[0]), nil
+}
+
+func sequence(msg *nats.Msg) uint64 {
+	seq, _ := strconv.ParseUint(msg.Header.Get(server.JSSequence), 10, 64)
+	return seq
+}
+
+func encode(e *Entry) *nats.Msg {
+	msg := nats.NewMsg(e.subject())
+	msg.Data = e.raw
+	if e.Cause != Live {
+		msg.Header.Set(headerCause, string(e.Cause))
+	}
+	if e.Reason != "" {
+		msg.Header.Set(headerReason, e.Reason)
+	}
+	if e.position != (api.Position{}) {
+		position, _ := json.Marshal(e.position) // Strings and a number cannot fail.
+		msg.Header.Set(headerPosition, string(position))
+	}
+	return msg
+}
+
+func decode(msg *nats.Msg) (*Entry, error) {
+	e, err := parseEntry(msg.Data, Cause(msg.Header.Get(headerCause)))
+	e.Gen, e.Reason = sequence(msg), msg.Header.Get(headerReason)
+	if position := msg.Header.Get(headerPosition); err == nil && position != "" {
+		err = json.Unmarshal([]byte(position), &e.position)
+	}
+	return e, err
+}
+
+// serverLog passes on the server's complaints and remembers the last, which is
+// the only place where it says why it failed.
+type serverLog struct {
+	log  *slog.Logger
+	last atomic.Pointer[error]
+}
+
+func (l *serverLog) lastError() error {
+	if err := l.last.Load(); err != nil {
+		return *err
+	}
+	return errors.New("no reason was given")
+}
+
+func (l *serverLog) Errorf(format string, args ...any) {
+	err := fmt.Errorf(format, args...)
+	l.last.Store(&err)
+	l.log.Warn("journal store", "error", err)
+}
+
+func (l *serverLog) Fatalf(format string, args ...any) { l.Errorf(format, args...) }
+func (l *serverLog) Warnf(format string, args ...any) {
+	l.log.Debug("journal store", "warning", fmt.Sprintf(format, args...))
+}
+func (*serverLog) Noticef(string, ...any) {}
+func (*serverLog) Debugf(string, ...any)  {}
+func (*serverLog) Tracef(string, ...any)  {}

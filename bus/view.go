@@ -1,0 +1,187 @@
+package bus
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"panemesh/api"
+)
+
+// view is the journal folded: the last entry of each thing.
+type view struct {
+	gen uint64
+	// kinds holds the things that exist, sorted by origin and id.
+	kinds map[string][]*Entry
+	// gone holds deletions until they expire, so that older events can still name their Pane.
+	gone map[thingKey]*Entry
+	// copies holds, for each peer, the last entry that moved its position.
+	copies map[string]*Entry
+	// own is the place of this machine's last Live entry.
+	own api.Position
+}
+
+type thingKey struct{ origin, kind, id string }
+
+func (e *Entry) key() thingKey { return thingKey{e.Origin, e.Kind, e.ID} }
+
+func newView() *view {
+	return &view{kinds: map[string][]*Entry{}, gone: map[thingKey]*Entry{}, copies: map[string]*Entry{}}
+}
+
+// fold takes in the next entry of the journal of machine self.
+func (v *view) fold(e *Entry, self string) {
+	v.gen = e.Gen
+	if e.position != (api.Position{}) {
+		v.copies[e.Origin] = e
+	}
+	switch {
+	case e.Cause == Forgotten:
+		v.forget(e.Origin)
+	case !e.isMarker():
+		v.set(e)
+		if e.Origin == self && e.Cause == Live {
+			v.own.Seq, v.own.Hash = e.Gen, e.hash()
+		}
+	}
+}
+
+func (v *view) set(e *Entry) {
+	i, found := v.search(e.key())
+	delete(v.gone, e.key())
+	switch {
+	case e.Deleted:
+		v.gone[e.key()] = e
+		if found {
+			v.kinds[e.Kind] = slices.Delete(v.kinds[e.Kind], i, i+1)
+		}
+	case found:
+		v.kinds[e.Kind][i] = e
+	default:
+		v.kinds[e.Kind] = slices.Insert(v.kinds[e.Kind], i, e)
+	}
+}
+
+func (v *view) forget(origin string) {
+	delete(v.copies, origin)
+	for kind, entries := range v.kinds {
+		v.kinds[kind] = slices.DeleteFunc(entries, func(e *Entry) bool { return e.Origin == origin })
+	}
+}
+
+func (v *view) search(k thingKey) (int, bool) {
+	return slices.BinarySearchFunc(v.kinds[k.kind], k, func(e *Entry, k thingKey) int {
+		return cmp.Or(cmp.Compare(e.Origin, k.origin), cmp.Compare(e.ID, k.id))
+	})
+}
+
+// find returns nil for a thing that does not exist.
+func (v *view) find(k thingKey) *Entry {
+	if i, found := v.search(k); found {
+		return v.kinds[k.kind][i]
+	}
+	return nil
+}
+
+// things lists the existing things that keep accepts, by kind, origin and id.
+func (v *view) things(keep func(*Entry) bool) []*Entry {
+	var kept []*Entry
+	for _, kind := range slices.Sorted(maps.Keys(v.kinds)) {
+		for _, e := range v.kinds[kind] {
+			if keep(e) {
+				kept = append(kept, e)
+			}
+		}
+	}
+	return kept
+}
+
+func (v *view) thingsOf(origin string) []*Entry {
+	return v.things(func(e *Entry) bool { return e.Origin == origin })
+}
+
+func (v *view) position(origin string) api.Position {
+	if e := v.copies[origin]; e != nil {
+		return e.position
+	}
+	return api.Position{}
+}
+
+// restate returns entries that say again all that the view has from before a generation.
+func (v *view) restate(before uint64) []*Entry {
+	entries := v.things(func(e *Entry) bool { return e.Gen < before })
+	for i, e := range entries {
+		entries[i] = e.again(Restated)
+	}
+	for origin, e := range v.copies {
+		if e.Gen < before {
+			entries = append(entries, marker(origin, Marked, e.position))
+		}
+	}
+	return entries
+}
+
+// Held is a thing in the view. Its Value is shared: never change what it points to.
+type Held[T any] struct {
+	Origin string
+	// At is when it last changed, by its owner's clock.
+	At    time.Time
+	Gen   uint64
+	Value T
+}
+
+func hold[T api.Thing](e *Entry) (Held[T], bool) {
+	if e == nil {
+		return Held[T]{}, false
+	}
+	value, ok := ValueOf[T](e)
+	return Held[T]{Origin: e.Origin, At: e.At, Gen: e.Gen, Value: value}, ok
+}
+
+func kindOf[T api.Thing]() string {
+	var zero T
+	return zero.Kind()
+}
+
+// All returns the things of one kind in the whole mesh, by origin and key.
+func All[T api.Thing](b *Bus) []Held[T] {
+	b.mu.RLock()
+	entries := slices.Clone(b.view.kinds[kindOf[T]()])
+	b.mu.RUnlock()
+	all := make([]Held[T], 0, len(entries))
+	for _, e := range entries {
+		if held, ok := hold[T](e); ok {
+			all = append(all, held)
+		}
+	}
+	return all
+}
+
+// Own returns this machine's things of one kind, by key.
+func Own[T api.Thing](b *Bus) []T {
+	var own []T
+	for _, held := range All[T](b) {
+		if held.Origin == b.id {
+			own = append(own, held.Value)
+		}
+	}
+	return own
+}
+
+// Get returns one thing.
+func Get[T api.Thing](b *Bus, origin, key string) (Held[T], bool) {
+	b.mu.RLock()
+	e := b.view.find(thingKey{origin, kindOf[T](), key})
+	b.mu.RUnlock()
+	return hold[T](e)
+}
+
+// Last is Get, but also finds a thing whose deletion has not expired.
+func Last[T api.Thing](b *Bus, origin, key string) (Held[T], bool) {
+	k := thingKey{origin, kindOf[T](), key}
+	b.mu.RLock()
+	e := cmp.Or(b.view.find(k), b.view.gone[k])
+	b.mu.RUnlock()
+	return hold[T](e)
+}

@@ -1,0 +1,174 @@
+package bus
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+)
+
+// Put stores one of this machine's things. It is durable when Put returns. With
+// no event and no change of value, nothing is written.
+func (b *Bus) Put(thing api.Thing, event api.Event) error { return b.change(thing, event, false) }
+
+// Delete removes one of this machine's things, if it exists.
+func (b *Bus) Delete(thing api.Thing, event api.Event) error { return b.change(thing, event, true) }
+
+func (b *Bus) change(thing api.Thing, event api.Event, deleted bool) error {
+	value, err := json.Marshal(thing)
+	if err != nil {
+		return err
+	}
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	r := api.Record{
+		Format: api.Format, Origin: b.id, Kind: thing.Kind(), ID: thing.Key(),
+		Rev: 1, At: time.Now().UTC(), Event: event, Deleted: deleted, Value: value,
+	}
+	old := b.view.find(thingKey{r.Origin, r.Kind, r.ID})
+	switch {
+	case old == nil && deleted, old != nil && !deleted && event == (api.Event{}) && bytes.Equal(old.Value, value):
+		return nil
+	case old != nil:
+		r.Rev = old.Rev + 1
+	}
+	e, err := newEntry(r, Live)
+	if err == nil {
+		err = e.check(b.id)
+	}
+	if err != nil {
+		return err
+	}
+	if err := b.commit(e, old); err != nil {
+		return refusal(fmt.Sprintf("%s %s", r.Kind, r.ID), err)
+	}
+	return nil
+}
+
+// commit is the one path of a change: the file, then the journal.
+func (b *Bus) commit(e, old *Entry) error {
+	if err := b.ready(); err != nil {
+		return err
+	}
+	if err := b.files.save(e); err != nil {
+		return err
+	}
+	if err := b.append(e); err != nil {
+		b.rollBack(e, old)
+		return err
+	}
+	if e.Deleted {
+		// A tombstone that stays is removed at the next start.
+		os.Remove(b.files.path(e))
+	}
+	return nil
+}
+
+// rollBack keeps a refused change from being appended at the next start.
+func (b *Bus) rollBack(refused, old *Entry) {
+	if old != nil && b.files.save(old) == nil {
+		return
+	}
+	// Removing needs no space, and a missing file is restored from the journal.
+	os.Remove(b.files.path(refused))
+	if old != nil {
+		b.unsaved = append(b.unsaved, old)
+	}
+}
+
+// refusal explains a failed write. The server passes on the system's errors as text only.
+func refusal(what string, err error) error {
+	for _, full := range []error{syscall.ENOSPC, syscall.EDQUOT} {
+		if strings.Contains(err.Error(), full.Error()) {
+			return api.Errorf(api.CodeDiskFull, "%s was not stored: the disk is full", what).
+				WithNext("free some space, then try again")
+		}
+	}
+	return fmt.Errorf("%s was not stored: %w", what, err)
+}
+
+// ready makes the store fit for writing. After a failed write the server
+// accepts no other until it is restarted.
+func (b *Bus) ready() error {
+	if b.closed {
+		return errClosed
+	}
+	if b.fault == nil {
+		return nil
+	}
+	err := b.fault
+	if !errors.Is(err, errDamaged) {
+		err = b.reopen()
+	}
+	if errors.Is(err, errDamaged) {
+		b.setFault(err)
+		err = b.rebuild(err, b.view.restate(b.view.gen+1))
+	}
+	if err != nil {
+		return err
+	}
+	for ; len(b.unsaved) > 0; b.unsaved = b.unsaved[1:] {
+		if err := b.files.save(b.unsaved[0]); err != nil {
+			return err
+		}
+	}
+	b.setFault(nil)
+	return nil
+}
+
+func (b *Bus) setFault(err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.fault = err
+}
+
+// recentEntries is how many entries are served from memory, at least.
+const recentEntries = 2048
+
+// append stores entries, then shows them to readers all at once.
+func (b *Bus) append(entries ...*Entry) error {
+	stored, err := b.publish(entries, b.view.gen)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, e := range stored {
+		b.view.fold(e, b.id)
+	}
+	if b.recent = append(b.recent, stored...); len(b.recent) > 2*recentEntries {
+		b.recent = slices.Clone(b.recent[len(b.recent)-recentEntries:])
+	}
+	if err != nil {
+		b.fault = err
+	}
+	if len(stored) > 0 {
+		b.announce()
+	}
+	return err
+}
+
+// publish numbers entries on from gen and stores them. It returns those that were stored.
+func (b *Bus) publish(entries []*Entry, gen uint64) ([]*Entry, error) {
+	stored := 0
+	for batch := range slices.Chunk(entries, maxAtomic) {
+		for _, e := range batch {
+			gen++
+			e.Gen = gen
+		}
+		last, err := b.store.append(batch)
+		if err == nil && last != gen {
+			err = damaged("entry %d was stored as %d", gen, last)
+		}
+		if err != nil {
+			return entries[:stored], err
+		}
+		b.tail.set(gen)
+		stored += len(batch)
+	}
+	return entries, nil
+}

@@ -1,0 +1,287 @@
+// Package mesh owns this machine's node on the tailnet: its login, its list of
+// peers, the gate that every connection and packet passes, and the gossip that
+// hints at who is up. It is the only part of the daemon that knows Tailscale.
+package mesh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"tailscale.com/client/local"
+	"tailscale.com/envknob"
+	"tailscale.com/ipn"
+	"tailscale.com/logtail"
+	"tailscale.com/tsnet"
+	"tailscale.com/wgengine/netstack"
+
+	"panemesh/api"
+)
+
+// Ports on the node's tailnet addresses. Neither exists on the host.
+const (
+	apiPort    = 7466
+	gossipPort = 7467
+)
+
+const retryStartEvery = 5 * time.Second
+
+// Config describes a node.
+type Config struct {
+	// Dir holds the node's keys, which are its login.
+	Dir      string
+	Hostname string
+	// ControlURL is empty for Tailscale's own.
+	ControlURL string
+	// AuthKey is used only if the node is not logged in.
+	AuthKey string
+	Allowed []api.Grant
+	Log     *slog.Logger
+}
+
+// Node is a machine's presence on a tailnet. It is a net.Listener, whose
+// connections are of type *Conn.
+type Node struct {
+	log      *slog.Logger
+	stop     context.CancelFunc
+	done     chan struct{}
+	admitted chan net.Conn
+	// server and client are set before anything that uses them starts.
+	server *tsnet.Server
+	client *local.Client
+
+	mu      sync.Mutex
+	view    View
+	changed chan struct{}
+	allowed []api.Grant
+	conns   map[*Conn]struct{}
+	alive   map[string]bool // by device id
+	daemons map[string]bool // the devices that have ever answered on the API's port
+}
+
+// isolate keeps tsnet from doing what its user did not ask for. The switches are process-wide.
+var isolate = sync.OnceFunc(func() {
+	envknob.SetNoLogsNoSupport()
+	logtail.Disable()
+	// It would ask the local router to open a port to the internet.
+	envknob.Setenv("TS_DISABLE_PORTMAPPER", "true")
+	// It would log in with whatever the daemon happened to inherit.
+	for _, name := range []string{"TS_AUTHKEY", "TS_AUTH_KEY", "TS_CLIENT_SECRET", "TS_CLIENT_ID", "TS_ID_TOKEN", "TS_AUDIENCE", "TSNET_FORCE_LOGIN"} {
+		os.Unsetenv(name)
+	}
+})
+
+// Start returns at once. The node comes up behind it, and keeps trying.
+func Start(cfg Config) *Node {
+	isolate()
+	ctx, stop := context.WithCancel(context.Background())
+	n := &Node{
+		log: cfg.Log, stop: stop, done: make(chan struct{}), admitted: make(chan net.Conn),
+		changed: make(chan struct{}), allowed: cfg.Allowed,
+		conns: map[*Conn]struct{}{}, alive: map[string]bool{}, daemons: map[string]bool{},
+	}
+	go func() {
+		defer close(n.done)
+		for {
+			err := n.run(ctx, cfg)
+			if ctx.Err() != nil {
+				return
+			}
+			n.log.Error("the tailnet node failed", "error", err)
+			n.update(func() { n.view = View{Problem: err.Error()} })
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(retryStartEvery):
+			}
+		}
+	}()
+	return n
+}
+
+func (n *Node) run(ctx context.Context, cfg Config) error {
+	server := &tsnet.Server{
+		Dir:        cfg.Dir,
+		Hostname:   cfg.Hostname,
+		ControlURL: cmp.Or(cfg.ControlURL, ipn.DefaultControlURL),
+		AuthKey:    cfg.AuthKey,
+		Logf:       n.debugf,
+		UserLogf:   n.debugf,
+	}
+	client, err := server.LocalClient()
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	n.update(func() { n.server, n.client = server, client })
+	listener, err := server.Listen("tcp", fmt.Sprint(":", apiPort))
+	if err != nil {
+		return err
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer listener.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	running.Go(func() { n.guard(ctx, listener, n.admitted, Read, Full) })
+	running.Go(func() { n.keepGossiping(ctx) })
+	return n.follow(ctx)
+}
+
+func (n *Node) debugf(format string, args ...any) {
+	if n.log.Enabled(context.Background(), slog.LevelDebug) {
+		n.log.Debug(fmt.Sprintf(format, args...))
+	}
+}
+
+// follow keeps the view current.
+func (n *Node) follow(ctx context.Context) error {
+	news := make(chan struct{}, 1)
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	listening.Go(func() {
+		defer close(news)
+		// The backend drops a watcher that falls behind; the next one starts from the present.
+		for ctx.Err() == nil && n.listen(ctx, news) == nil {
+		}
+	})
+	for range news {
+		status, err := n.client.Status(ctx)
+		if err != nil {
+			return err
+		}
+		v := viewOf(status)
+		n.update(func() {
+			if v.State != Running {
+				v.Rejected = n.view.Rejected
+			}
+			n.view = v
+		})
+	}
+	return errors.New("the tailnet node stopped reporting")
+}
+
+// listen signals news until its watcher ends. It fails only if it cannot begin.
+func (n *Node) listen(ctx context.Context, news chan<- struct{}) error {
+	watcher, err := n.client.WatchIPNBus(ctx, ipn.NotifyInitialState|ipn.NotifyInitialHealthState|ipn.NotifyPeerPatches|ipn.NotifyNoNetMap)
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	for {
+		note, err := watcher.Next()
+		if err != nil {
+			return nil
+		}
+		if note.ErrMessage != nil {
+			n.update(func() { n.view.Rejected = *note.ErrMessage })
+		}
+		select {
+		case news <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// update makes a change, works out each peer's standing afresh, and cuts the
+// connections that have lost theirs.
+func (n *Node) update(change func()) {
+	n.mu.Lock()
+	change()
+	n.view.Peers = slices.Clone(n.view.Peers)
+	for i := range n.view.Peers {
+		d := &n.view.Peers[i]
+		d.Mine, d.Level, d.Alive = n.view.Self.sameUser(d.Identity), admit(n.view.Self.Identity, d.Identity, n.allowed), n.alive[d.ID]
+	}
+	cut := n.outdated()
+	close(n.changed)
+	n.changed = make(chan struct{})
+	n.mu.Unlock()
+	for _, c := range cut {
+		c.Close()
+	}
+}
+
+// View returns the tailnet as it stands, and a channel that is closed when it may have changed.
+func (n *Node) View() (View, <-chan struct{}) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.view, n.changed
+}
+
+func (n *Node) awaitSelf(ctx context.Context) {
+	for {
+		v, changed := n.View()
+		if v.Self.ID != "" {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Dial connects to the daemon on a device.
+func (n *Node) Dial(ctx context.Context, device string) (net.Conn, error) {
+	v, _ := n.View()
+	d, ok := v.Peer(device)
+	if !ok {
+		return nil, errors.New("it is not on the tailnet")
+	}
+	c, err := n.dial(ctx, netip.AddrPortFrom(d.address(), apiPort))
+	if err == nil {
+		n.mu.Lock()
+		n.daemons[device] = true
+		n.mu.Unlock()
+	}
+	return c, err
+}
+
+// dial goes straight to the node's own TCP stack. tsnet's Dial would try the
+// host's network for an address that has just left the tailnet.
+func (n *Node) dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+	n.mu.Lock()
+	server, own := n.server, n.view.Self.IPs
+	n.mu.Unlock()
+	i := slices.IndexFunc(own, func(ip netip.Addr) bool { return ip.Is4() == to.Addr().Is4() })
+	if i < 0 {
+		return nil, fmt.Errorf("this machine has no tailnet address from which to reach %s", to.Addr())
+	}
+	c, err := server.Sys().Netstack.Get().(*netstack.Impl).DialContextTCPWithBind(ctx, own[i], to)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Accept returns the next admitted connection to the API.
+func (n *Node) Accept() (net.Conn, error) {
+	select {
+	case c := <-n.admitted:
+		return c, nil
+	case <-n.done:
+		return nil, net.ErrClosed
+	}
+}
+
+// Addr implements net.Listener.
+func (n *Node) Addr() net.Addr { return &net.TCPAddr{Port: apiPort} }
+
+// Close leaves the tailnet. The login is kept.
+func (n *Node) Close() error {
+	n.stop()
+	<-n.done
+	return nil
+}

@@ -1,0 +1,120 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Entry is one agent.
+type Entry struct {
+	Name  string `toml:"-"`
+	Title string `toml:"title"`
+
+	// Programs are the names that its executable may have, the likeliest first.
+	Programs []string `toml:"programs"`
+	// Path matches the path of its executable or script where the name says nothing.
+	Path Pattern `toml:"path"`
+	// Apps are the names that it gives itself in OSC 7501.
+	Apps []string `toml:"apps"`
+	// Sign matches a screen that no other program draws.
+	Sign Pattern `toml:"sign"`
+
+	// The arguments for each part of a Launch, with {} for its value. Where
+	// there are none, the agent cannot be given that part.
+	Always         []string  `toml:"args"`
+	ModelArgs      []string  `toml:"model_args"`
+	EffortArgs     []string  `toml:"effort_args"`
+	FullAccessArgs []string  `toml:"full_access_args"`
+	SessionIDArgs  []string  `toml:"session_id_args"`
+	ResumeArgs     []string  `toml:"resume_args"`
+	DirArgs        []string  `toml:"dir_args"`
+	PromptArgs     []string  `toml:"prompt_args"`
+	Hooks          HookStyle `toml:"hooks"`
+	// Efforts lists the levels that it takes. With none listed, any is passed on.
+	Efforts []string `toml:"efforts"`
+
+	InterruptKey string `toml:"interrupt_key"`
+	SubmitKey    string `toml:"submit_key"`
+	// BusySubmitKey submits a prompt during a turn without cutting the turn off.
+	BusySubmitKey string `toml:"busy_submit_key"`
+	// BangRunsShell says that a prompt with a leading ! is run as a shell command.
+	BangRunsShell bool `toml:"bang_runs_shell"`
+	// Transcript is the format of its saved conversations: claude, codex or cursor.
+	Transcript string `toml:"transcript"`
+
+	// Composer matches the start of the composer's first row, up to the text.
+	// What its groups capture counts as typed, like the ! of a shell mode.
+	Composer Pattern `toml:"composer"`
+	// Border matches the rows above and below the composer. Without it the
+	// composer is one row.
+	Border Pattern `toml:"border"`
+	// Placeholder matches text in the composer that is no draft although it is not dim.
+	Placeholder Pattern `toml:"placeholder"`
+	// Queued matches the rows from just above the composer down while a prompt waits its turn.
+	Queued Pattern `toml:"queued"`
+	// FreeText matches the label of a choice that asks for text.
+	FreeText Pattern `toml:"free_text"`
+	Pick     Pick    `toml:"pick"`
+	// Rules are tried in order, and the first that matches decides.
+	Rules []Rule `toml:"rules"`
+}
+
+// TakesSessionID reports whether the caller may choose a new conversation's id.
+func (e *Entry) TakesSessionID() bool { return len(e.SessionIDArgs) > 0 }
+
+// TakesPrompt reports whether the first prompt may be an argument.
+func (e *Entry) TakesPrompt() bool { return len(e.PromptArgs) > 0 }
+
+// TakesHooks reports whether a launch can be made to report its events.
+func (e *Entry) TakesHooks() bool { return e.Hooks != "" }
+
+// Resumes reports whether a conversation can be continued by its id.
+func (e *Entry) Resumes() bool { return len(e.ResumeArgs) > 0 }
+
+// check returns the first key whose value makes no sense.
+func (e *Entry) check() (key string, err error) {
+	for _, t := range e.templates(Launch{}) {
+		if len(t.args) > 0 && !strings.Contains(strings.Join(t.args, " "), slot) {
+			return t.key, fmt.Errorf("%s needs %s where the value goes", t.key, slot)
+		}
+	}
+	switch {
+	case slices.Contains(e.Programs, ""), len(e.Programs) == 0 && e.Hooks != OwnHooks:
+		return "programs", errors.New("programs must name its executable")
+	case !slices.Contains([]HookStyle{"", ClaudeHooks, CodexHooks, OwnHooks}, e.Hooks):
+		return "hooks", fmt.Errorf(`hooks is %q; it must be "claude", "codex" or ""`, e.Hooks)
+	case !slices.Contains([]string{"", "claude", "codex", "cursor"}, e.Transcript):
+		return "transcript", fmt.Errorf(`transcript is %q; it must be "claude", "codex", "cursor" or ""`, e.Transcript)
+	case e.SubmitKey == "":
+		return "submit_key", errors.New("submit_key cannot be empty")
+	case e.BusySubmitKey == "":
+		return "busy_submit_key", errors.New("busy_submit_key cannot be empty")
+	case e.InterruptKey == "":
+		return "interrupt_key", errors.New("interrupt_key cannot be empty")
+	}
+	return "pick", e.Pick.check()
+}
+
+// Pattern is a regular expression in which ^ and $ match at each row. The zero
+// value, which an empty string gives, matches nothing.
+type Pattern struct{ re *regexp.Regexp }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *Pattern) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		return nil
+	}
+	// Compiled as written first, so that an error quotes only the user's text.
+	_, err := regexp.Compile(string(text))
+	if err == nil {
+		p.re, err = regexp.Compile("(?m)" + string(text))
+	}
+	return err
+}
+
+func (p Pattern) set() bool { return p.re != nil }
+
+func (p Pattern) match(s string) bool { return p.re != nil && p.re.MatchString(s) }

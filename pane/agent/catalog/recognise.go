@@ -1,0 +1,85 @@
+package catalog
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"panemesh/api"
+	"panemesh/pane/screen"
+)
+
+// ByApp returns the agent that gives itself this name in OSC 7501, or nil.
+func (c *Catalog) ByApp(app string) *Entry {
+	return c.find(func(e *Entry) bool { return slices.Contains(e.Apps, app) })
+}
+
+// ByScreen returns the agent that is unmistakably drawing this screen, or nil.
+// Its name in the text is not enough: one of its rules must match too.
+func (c *Catalog) ByScreen(t *screen.Terminal) *Entry {
+	rows := rowsOf(t)
+	text := joinRows(rows)
+	return c.find(func(e *Entry) bool { return e.read(t, rows).State != api.Unknown && e.Sign.match(text) })
+}
+
+// ByProcess returns the agent that a command line runs, or nil. It sees through
+// interpreters and launchers such as node, sh -c, env and npx.
+func (c *Catalog) ByProcess(argv []string) *Entry {
+	program := unwrap(argv)
+	if program == "" {
+		return nil
+	}
+	name := programName(program)
+	return c.find(func(e *Entry) bool {
+		return e.Path.match(program) || slices.ContainsFunc(e.Programs, func(p string) bool { return programName(p) == name })
+	})
+}
+
+func (c *Catalog) find(is func(*Entry) bool) *Entry {
+	for _, name := range c.names {
+		if is(c.entries[name]) {
+			return c.entries[name]
+		}
+	}
+	return nil
+}
+
+var (
+	launcher   = regexp.MustCompile(`^(node|nodejs|bun|deno|python[\d.]*|(ba|da|z|k|fi)?sh|env|exec|command|nice|nohup|npx|bunx|npm|pnpm|yarn|uvx)$`)
+	assignment = regexp.MustCompile(`^\w+=`)
+	nameSuffix = regexp.MustCompile(`(\.(exe|js|mjs|cjs|ts|py|sh)|@[^@]*)$`)
+
+	// The launchers' subcommands, and their flags whose value is the next argument.
+	launcherVerbs = []string{"run", "dlx", "x"}
+	valueFlags    = []string{"-r", "--require", "--import", "--loader", "-u", "-n", "-a", "-C"}
+)
+
+// unwrap returns the first argument that is neither a launcher nor meant for one.
+func unwrap(argv []string) string {
+	for launched := false; len(argv) > 0; {
+		arg := argv[0]
+		argv = argv[1:]
+		switch {
+		case launcher.MatchString(path.Base(arg)):
+			launched = true
+		case assignment.MatchString(arg):
+		case !launched:
+			// A program that sets its title leaves all its words in the first argument.
+			if words := strings.Fields(arg); len(words) > 1 && !strings.Contains(words[0], "/") {
+				argv = words
+				continue
+			}
+			return arg
+		case (arg == "-c" || arg == "-lc" || arg == "-ic") && len(argv) > 0:
+			argv = strings.Fields(argv[0])
+		case slices.Contains(valueFlags, arg) && len(argv) > 0:
+			argv = argv[1:]
+		case !strings.HasPrefix(arg, "-") && !slices.Contains(launcherVerbs, arg):
+			return arg
+		}
+	}
+	return ""
+}
+
+func programName(file string) string { return nameSuffix.ReplaceAllString(path.Base(file), "") }

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -21,9 +21,9 @@ import (
 	"tailscale.com/ipn"
 	"tailscale.com/logtail"
 	"tailscale.com/tsnet"
-	"tailscale.com/wgengine/netstack"
 
 	"panemesh/api"
+	"panemesh/bus/durable"
 )
 
 // Ports on the node's tailnet addresses. Neither exists on the host.
@@ -63,8 +63,9 @@ type Node struct {
 	changed chan struct{}
 	allowed []api.Grant
 	conns   map[*Conn]struct{}
-	alive   map[string]bool // by device id
-	daemons map[string]bool // the devices that have ever answered on the API's port
+	alive   map[string]bool      // by device id
+	daemons map[string]bool      // the devices that have ever answered on the API's port
+	resets  map[string]time.Time // when each device's tunnel was last started afresh
 }
 
 // isolate keeps tsnet from doing what its user did not ask for. The switches are process-wide.
@@ -86,7 +87,7 @@ func Start(cfg Config) *Node {
 	n := &Node{
 		log: cfg.Log, stop: stop, done: make(chan struct{}), admitted: make(chan net.Conn),
 		changed: make(chan struct{}), allowed: cfg.Allowed,
-		conns: map[*Conn]struct{}{}, alive: map[string]bool{}, daemons: map[string]bool{},
+		conns: map[*Conn]struct{}{}, alive: map[string]bool{}, daemons: map[string]bool{}, resets: map[string]time.Time{},
 	}
 	go func() {
 		defer close(n.done)
@@ -113,6 +114,7 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 		Hostname:   cfg.Hostname,
 		ControlURL: cmp.Or(cfg.ControlURL, ipn.DefaultControlURL),
 		AuthKey:    cfg.AuthKey,
+		Port:       lastPort(cfg.Dir),
 		Logf:       n.debugf,
 		UserLogf:   n.debugf,
 	}
@@ -121,6 +123,11 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer server.Close()
+	if port := server.Sys().MagicSock.Get().LocalPort(); port != server.Port {
+		if err := durable.Save(filepath.Join(cfg.Dir, portFile), port); err != nil {
+			n.log.Warn("remembering the tunnel's port", "error", err)
+		}
+	}
 	n.update(func() { n.server, n.client = server, client })
 	listener, err := server.Listen("tcp", fmt.Sprint(":", apiPort))
 	if err != nil {
@@ -134,6 +141,15 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 	running.Go(func() { n.guard(ctx, listener, n.admitted, Read, Full) })
 	running.Go(func() { n.keepGossiping(ctx) })
 	return n.follow(ctx)
+}
+
+// portFile holds the UDP port of the tunnel. Peers go on sending to it for
+// seconds after a restart, so taking it again makes the restart unnoticeable.
+const portFile = "port"
+
+func lastPort(dir string) (port uint16) {
+	_ = durable.Load(filepath.Join(dir, portFile), &port) // Zero picks a free one.
+	return port
 }
 
 func (n *Node) debugf(format string, args ...any) {
@@ -231,39 +247,6 @@ func (n *Node) awaitSelf(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// Dial connects to the daemon on a device.
-func (n *Node) Dial(ctx context.Context, device string) (net.Conn, error) {
-	v, _ := n.View()
-	d, ok := v.Peer(device)
-	if !ok {
-		return nil, errors.New("it is not on the tailnet")
-	}
-	c, err := n.dial(ctx, netip.AddrPortFrom(d.address(), apiPort))
-	if err == nil {
-		n.mu.Lock()
-		n.daemons[device] = true
-		n.mu.Unlock()
-	}
-	return c, err
-}
-
-// dial goes straight to the node's own TCP stack. tsnet's Dial would try the
-// host's network for an address that has just left the tailnet.
-func (n *Node) dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
-	n.mu.Lock()
-	server, own := n.server, n.view.Self.IPs
-	n.mu.Unlock()
-	i := slices.IndexFunc(own, func(ip netip.Addr) bool { return ip.Is4() == to.Addr().Is4() })
-	if i < 0 {
-		return nil, fmt.Errorf("this machine has no tailnet address from which to reach %s", to.Addr())
-	}
-	c, err := server.Sys().Netstack.Get().(*netstack.Impl).DialContextTCPWithBind(ctx, own[i], to)
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
 }
 
 // Accept returns the next admitted connection to the API.

@@ -9,6 +9,7 @@ import (
 
 	"tailscale.com/ipn"
 	"tailscale.com/ipn/ipnstate"
+	"tailscale.com/types/key"
 )
 
 // State is how far a node has got.
@@ -53,6 +54,8 @@ type Device struct {
 	LastSeen        time.Time
 	// Alive is the gossip's word that some member can reach its daemon.
 	Alive bool
+
+	key key.NodePublic
 }
 
 // Peer returns the device that has an id.
@@ -121,6 +124,7 @@ func deviceOf(status *ipnstate.Status, p *ipnstate.PeerStatus) Device {
 		Online:   p.Online,
 		Expired:  p.Expired,
 		LastSeen: p.LastSeen,
+		key:      p.PublicKey,
 	}
 	if p.Tags != nil {
 		d.tags = p.Tags.AsSlice()

@@ -1,0 +1,112 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"tailscale.com/wgengine/netstack"
+)
+
+// firstLook is how long a dial runs before the tunnel under it is doubted.
+const firstLook = 300 * time.Millisecond
+
+// Dial connects to the daemon on a device. ctx must bound it.
+//
+// WireGuard waits 5 s before it repeats a handshake that was lost, or that
+// crossed the peer's own, and 15 s before it doubts a session. That is longer
+// than a command may take, so a dial that is getting nowhere starts the tunnel afresh.
+func (n *Node) Dial(ctx context.Context, device string) (net.Conn, error) {
+	for wait := firstLook; ; wait *= 2 {
+		v, _ := n.View()
+		d, ok := v.Peer(device)
+		if !ok {
+			return nil, errors.New("it is not on the tailnet")
+		}
+		c, stalled, err := n.attempt(ctx, d, wait+rand.N(wait/2))
+		if err == nil {
+			n.mu.Lock()
+			n.daemons[device] = true
+			n.mu.Unlock()
+		}
+		if !stalled {
+			return c, err
+		}
+		n.resetTunnel(d)
+	}
+}
+
+// attempt dials, and gives up early if the tunnel shows no sign of life.
+func (n *Node) attempt(ctx context.Context, d Device, wait time.Duration) (c net.Conn, stalled bool, err error) {
+	attempt, abandon := context.WithCancel(ctx)
+	defer abandon()
+	_, before := n.tunnel(d)
+	watching := make(chan struct{})
+	go func() {
+		defer close(watching)
+		for waited := wait; ; waited += wait {
+			select {
+			case <-attempt.Done():
+				return
+			case <-time.After(wait):
+			}
+			// A working session gets longer, in case it is merely slow.
+			if established, received := n.tunnel(d); !established || received == before && waited > time.Second {
+				stalled = true
+				abandon()
+			}
+		}
+	}()
+	c, err = n.dial(attempt, netip.AddrPortFrom(d.address(), apiPort))
+	abandon()
+	<-watching
+	return c, stalled && err != nil && ctx.Err() == nil, err
+}
+
+func (n *Node) tunnel(d Device) (established bool, received uint64) {
+	peer, ok := n.server.Sys().Engine.Get().PeerByKey(d.key)
+	if !ok {
+		return false, 0
+	}
+	return !peer.LastHandshake().IsZero(), peer.RxBytes()
+}
+
+// resetTunnel spares a handshake that another dial has only just begun.
+func (n *Node) resetTunnel(d Device) {
+	n.mu.Lock()
+	due := time.Since(n.resets[d.ID]) >= firstLook
+	if due {
+		n.resets[d.ID] = time.Now()
+	}
+	n.mu.Unlock()
+	if due {
+		n.server.Sys().Engine.Get().ResetDevicePeer(d.key)
+	}
+}
+
+// dial goes straight to the node's own TCP stack. tsnet's Dial would try the
+// host's network for an address that has just left the tailnet.
+func (n *Node) dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+	v, _ := n.View()
+	i := slices.IndexFunc(v.Self.IPs, func(ip netip.Addr) bool { return ip.Is4() == to.Addr().Is4() })
+	if i < 0 {
+		return nil, fmt.Errorf("this machine has no tailnet address from which to reach %s", to.Addr())
+	}
+	c, err := n.server.Sys().Netstack.Get().(*netstack.Impl).DialContextTCPWithBind(ctx, v.Self.IPs[i], to)
+	var refused *net.OpError
+	switch {
+	case err == nil:
+		return c, nil
+	case ctx.Err() == nil && errors.As(err, &refused) && refused.Err.Error() == "connection was refused":
+		return nil, ErrNoDaemon
+	}
+	return nil, err
+}
+
+// ErrNoDaemon says that a device is up, but that nothing listens where a daemon would.
+var ErrNoDaemon = errors.New("no runpane daemon is listening there")

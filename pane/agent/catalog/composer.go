@@ -14,28 +14,65 @@ const bareFooterRows = 5
 // findComposer looks for the lowest composer on the screen.
 func (v *view) findComposer(t *screen.Terminal) {
 	e := v.entry
-	if !e.Composer.set() {
-		return
-	}
-	if !e.Border.set() {
-		for i := len(v.rows) - 1; i >= max(0, len(v.rows)-1-bareFooterRows); i-- {
-			if e.Composer.match(v.rows[i].text) {
-				v.top, v.end = i, i+1
-				v.readComposer(t, v.rows[i], v.rows[i].y+1)
-				return
-			}
+	switch {
+	case !e.Composer.set():
+	case e.Band && v.findInBand(t):
+	case e.Border.set():
+		v.findBetweenBorders(t)
+	case !e.Band:
+		if i := v.lowestMark(bareFooterRows + 1); i >= 0 {
+			v.top, v.end = i, i+1
+			v.readComposer(t, v.rows[i], v.rows[i].y+1)
 		}
-		return
 	}
-	closing := -1
-	for i := len(v.rows) - 1; i >= 0; i-- {
-		if closing < 0 && len(v.rows)-1-i > footerRows {
-			return
+}
+
+// lowestMark returns the last of the bottom n rows that starts like a composer, or -1.
+func (v *view) lowestMark(n int) int {
+	for i := len(v.rows) - 1; i >= max(0, len(v.rows)-n); i-- {
+		if v.entry.Composer.match(v.rows[i].text) {
+			return i
 		}
-		if !e.Border.match(v.rows[i].text) {
+	}
+	return -1
+}
+
+// findInBand looks for a composer that opens a block of tinted rows, after one
+// row of padding. An earlier prompt looks the same but for its dim mark.
+func (v *view) findInBand(t *screen.Terminal) bool {
+	i := v.lowestMark(len(v.rows))
+	if i < 0 {
+		return false
+	}
+	first := v.rows[i]
+	mark := t.Cells(first.y)[0].Style
+	tinted := func(y int) bool {
+		cells := t.Cells(y)
+		return cells != nil && cells[0].Style.Bg == mark.Bg
+	}
+	padded := i == 0 || v.rows[i-1].y < first.y-1
+	if mark.Bg == 0 || mark.Attrs&screen.Dim != 0 || !padded || !tinted(first.y-1) || tinted(first.y-2) {
+		return false
+	}
+	endY := first.y + 1
+	for tinted(endY) {
+		endY++
+	}
+	v.top, v.end = i, i
+	for v.end < len(v.rows) && v.rows[v.end].y < endY {
+		v.end++
+	}
+	v.readComposer(t, first, endY)
+	return true
+}
+
+func (v *view) findBetweenBorders(t *screen.Terminal) {
+	closing := len(v.rows)
+	for i := len(v.rows) - 1; i >= 0 && len(v.rows)-1-closing <= footerRows; i-- {
+		if !v.entry.Border.match(v.rows[i].text) {
 			continue
 		}
-		if closing > i+1 && len(v.rows)-1-closing <= footerRows && e.Composer.match(v.rows[i+1].text) {
+		if closing < len(v.rows) && closing > i+1 && v.entry.Composer.match(v.rows[i+1].text) {
 			v.top, v.end = i, closing+1
 			v.readComposer(t, v.rows[i+1], v.rows[closing].y)
 			return

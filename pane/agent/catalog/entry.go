@@ -48,9 +48,10 @@ type Entry struct {
 	// Composer matches the start of the composer's first row, up to the text.
 	// What its groups capture counts as typed, like the ! of a shell mode.
 	Composer Pattern `toml:"composer"`
-	// Border matches the rows above and below the composer. Without it the
-	// composer is one row.
+	// Border matches the rows above and below the composer, and Band says that it
+	// may be a block of tinted rows instead. With neither it is one row.
 	Border Pattern `toml:"border"`
+	Band   bool    `toml:"band"`
 	// Placeholder matches text in the composer that is no draft although it is not dim.
 	Placeholder Pattern `toml:"placeholder"`
 	// Queued matches the rows from just above the composer down while a prompt waits its turn.

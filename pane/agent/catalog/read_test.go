@@ -76,6 +76,10 @@ var recordedScreens = map[string]string{
 	"codex-permission":          "blocked permission 1/3",
 	"codex-queued":              "working queued",
 	"codex-resume-cwd":          "blocked first-run-dialog 1/4",
+	"codex-tinted-done":         "idle",
+	"codex-tinted-held":         `idle "one\n\ntwo"`,
+	"codex-tinted-permission":   "blocked permission 1/3",
+	"codex-tinted-queued":       "working queued",
 	"codex-trust":               "blocked first-run-dialog 1/2",
 }
 

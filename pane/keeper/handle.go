@@ -1,0 +1,146 @@
+package keeper
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+)
+
+// maxReason keeps an Exit well inside a record.
+const maxReason = 4 << 10
+
+// converse serves one connection.
+func (s *server) converse(ctx context.Context, conn net.Conn) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	if writeFrame(conn, greeting{Protocol: Protocol, PID: os.Getpid()}, nil) != nil {
+		return
+	}
+	var req request
+	data, err := readFrame(conn, &req)
+	if err != nil {
+		return
+	}
+	// A caller says nothing more, so the read returns when it has gone.
+	s.workers.Go(func() {
+		_, _ = conn.Read(make([]byte, 1))
+		cancel()
+	})
+
+	var res response
+	var followed *terminal
+	if req.Op == opFollow {
+		if followed = s.find(req.ID); followed == nil {
+			err = ErrEnded
+		} else {
+			res.End, _ = followed.log.watch()
+		}
+	} else {
+		res, err = s.answer(ctx, req, data)
+	}
+	if res.Ended = errors.Is(err, ErrEnded); err != nil && !res.Ended {
+		res.Error = api.AsError(err)
+	}
+	sent := writeFrame(conn, res, nil) == nil
+	switch {
+	case req.Op == opShutdown:
+		s.stop()
+	case sent && req.Op == opAttach:
+		<-ctx.Done()
+	case sent && followed != nil:
+		stream(ctx, conn, followed.log, req.Offset)
+	}
+}
+
+func (s *server) answer(ctx context.Context, req request, data []byte) (res response, err error) {
+	reason := req.Reason[:min(len(req.Reason), maxReason)]
+	switch req.Op {
+	case opAttach:
+	case opSpawn:
+		var info Info
+		info, err = s.spawn(req)
+		res.Terminals = []Info{info}
+	case opList:
+		res.Terminals = s.list()
+	case opKill:
+		err = s.kill(req.ID, reason)
+	case opRemove:
+		err = s.remove(req.ID)
+	case opShutdown:
+		res.Terminals, err = s.endAll(reason)
+	case opWrite, opReply, opNote, opResize, opSignal, opProbe:
+		t := s.find(req.ID)
+		if t == nil {
+			return res, ErrEnded
+		}
+		return t.answer(ctx, req, data)
+	default:
+		err = api.Errorf(api.CodeUnsupported, "the running keeper, of protocol %d, cannot %s", Protocol, req.Op).
+			WithNext("it is replaced once its terminals have ended: runpane daemon stop --all")
+	}
+	return res, err
+}
+
+func (t *terminal) answer(ctx context.Context, req request, data []byte) (res response, err error) {
+	switch req.Op {
+	case opWrite:
+		err = t.write(ctx, data)
+	case opReply:
+		err = t.reply(req.Offset, data)
+	case opNote:
+		if err = checkLength("note", data, MaxNote); err == nil {
+			err = t.note(data)
+		}
+	case opResize:
+		err = t.resize(req.Cols, req.Rows)
+	case opSignal:
+		err = t.signal(syscall.Signal(req.Signal))
+	case opProbe:
+		res.TTY, err = t.state()
+	}
+	return res, err
+}
+
+func checkLength(what string, data []byte, limit int) error {
+	if len(data) > limit {
+		return api.Errorf(api.CodeTooLarge, "the %s has %d bytes, and a terminal takes %d at once", what, len(data), limit)
+	}
+	return nil
+}
+
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
+
+// stream sends a log as it grows. A follower that does not read holds up only this goroutine.
+func stream(ctx context.Context, conn net.Conn, log *liveLog, at int64) {
+	for {
+		_, changed := log.watch()
+		w := writers.Get().(*bufio.Writer)
+		w.Reset(conn)
+		var err error
+		at, err = walk(log.open, at, func(r record) error {
+			_, err := w.Write(r)
+			return err
+		})
+		if err == nil && changed == nil {
+			_, err = w.Write(newRecord(nil).seal(finished, time.Now(), at))
+		}
+		err = errors.Join(err, w.Flush())
+		writers.Put(w)
+		if err != nil || changed == nil {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package keeper
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+)
+
+const (
+	// A write fails when the program takes nothing for writeStall, or not all in writeLimit.
+	writeStall = 3 * time.Second
+	writeLimit = time.Minute
+	// writePiece is small so that a slow reader still shows progress.
+	writePiece = 4 << 10
+	maxReplies = 64 << 10
+)
+
+// write types data in one piece. Once begun it goes on without its caller,
+// because half a paste is worse than all of it.
+func (t *terminal) write(ctx context.Context, data []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, writeLimit)
+	defer cancel()
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+	case <-ctx.Done():
+		return notReading(0, len(data))
+	}
+	if err := t.awaitRoomForLines(ctx, data); err != nil {
+		return err
+	}
+	limit, _ := ctx.Deadline()
+	for written := 0; written < len(data); {
+		if t.reaped.Load() {
+			return ErrEnded
+		}
+		// A closed file shows in the write.
+		_ = t.input.SetWriteDeadline(time.Now().Add(min(writeStall, time.Until(limit))))
+		n, err := t.input.Write(data[written:min(written+writePiece, len(data))])
+		written += n
+		switch stalled := errors.Is(err, os.ErrDeadlineExceeded); {
+		case stalled && n == 0, errors.Is(err, syscall.EPIPE):
+			return notReading(written, len(data))
+		case err != nil && !stalled:
+			return ErrEnded
+		}
+	}
+	return nil
+}
+
+func notReading(written, total int) error {
+	return api.Errorf(api.CodeTimeout, "the program is not reading its input: %d of %d bytes were written", written, total).
+		WithNext("look at its screen before you send more")
+}
+
+// awaitRoomForLines guards against the kernel, which silently cuts long lines
+// in canonical mode. A shell is in that mode until it shows its prompt.
+func (t *terminal) awaitRoomForLines(ctx context.Context, data []byte) error {
+	longest := longestLine(data)
+	if longest <= maxCanonicalLine {
+		return nil
+	}
+	for deadline := time.Now().Add(writeStall); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		if s, err := t.state(); err != nil || !s.Canonical {
+			return err
+		}
+	}
+	return api.Errorf(api.CodeTooLarge, "the program reads lines of at most %d bytes, and one has %d: 0 of %d bytes were written",
+		maxCanonicalLine, longest, len(data)).WithNext("send shorter lines, or pass the text in a file")
+}
+
+func longestLine(data []byte) (longest int) {
+	for {
+		n := bytes.IndexAny(data, "\r\n\x04")
+		if n < 0 {
+			return max(longest, len(data))
+		}
+		longest, data = max(longest, n), data[n+1:]
+	}
+}
+
+// replyQueue holds answers to a program's queries until it has room for them.
+type replyQueue struct {
+	mu sync.Mutex
+	// answered is the last offset whose queries were answered.
+	answered        int64
+	pending         []byte
+	sending, closed bool
+}
+
+func (t *terminal) reply(offset int64, data []byte) error {
+	q := &t.replies
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return ErrEnded
+	}
+	if offset <= q.answered {
+		return nil
+	}
+	q.answered = offset
+	if len(q.pending)+len(data) > maxReplies {
+		return nil // A program that asks this much without reading is not waiting for answers.
+	}
+	q.pending = append(q.pending, data...)
+	if !q.sending {
+		q.sending = true
+		t.workers.Go(func() {
+			for data := q.take(); len(data) > 0; data = q.take() {
+				_ = t.write(context.Background(), data) // As above, and nobody is left to tell.
+			}
+		})
+	}
+	return nil
+}
+
+func (q *replyQueue) take() (data []byte) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	data, q.pending = q.pending, nil
+	q.sending = len(data) > 0
+	return data
+}
+
+func (q *replyQueue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+}

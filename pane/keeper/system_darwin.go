@@ -1,0 +1,64 @@
+package keeper
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	getTermios       = unix.TIOCGETA
+	setTermios       = unix.TIOCSETA
+	maxCanonicalLine = 1023
+)
+
+func processIDs() ([]int, error) {
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	pids := make([]int, len(all))
+	for i := range all {
+		pids[i] = int(all[i].Proc.P_pid)
+	}
+	return pids, err
+}
+
+func lookUp(pid int) (p process, alive bool) {
+	const zombie = 5
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || pid == 0 || info.Proc.P_stat == zombie {
+		return p, false
+	}
+	started := info.Proc.P_starttime
+	p.identity = identity{PID: pid, Start: fmt.Sprintf("%d.%06d", started.Sec, started.Usec)}
+	p.parent, p.group = int(info.Eproc.Ppid), int(info.Eproc.Pgid)
+	p.session, err = unix.Getsid(pid)
+	return p, err == nil
+}
+
+func arguments(pid int) []string {
+	// The count, the program's path, padding, the arguments, the environment.
+	raw, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil || len(raw) < 4 {
+		return nil
+	}
+	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
+	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	return words[:min(len(words), int(le.Uint32(raw)))]
+}
+
+// workingDir makes the call behind libproc's proc_pidinfo, which only cgo could link.
+func workingDir(pid int) string {
+	const callPIDInfo, vnodePathInfo = 2, 9
+	var dirs [2]struct {
+		vnode [152]byte
+		path  [1024]byte
+	}
+	_, _, errno := syscall.Syscall6(syscall.SYS_PROC_INFO, callPIDInfo, uintptr(pid), vnodePathInfo, 0,
+		uintptr(unsafe.Pointer(&dirs)), unsafe.Sizeof(dirs))
+	if errno != 0 {
+		return ""
+	}
+	return unix.ByteSliceToString(dirs[0].path[:])
+}

@@ -1,0 +1,70 @@
+package keeper
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	getTermios       = unix.TCGETS
+	setTermios       = unix.TCSETS
+	maxCanonicalLine = 4095
+)
+
+// bootID makes start times, which count from boot, unique.
+var bootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(id))
+})
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+func processIDs() ([]int, error) {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	var pids []int
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+func lookUp(pid int) (p process, alive bool) {
+	stat, err := os.ReadFile(procPath(pid, "stat"))
+	// The name, in brackets, may hold anything. The state is the first field after it.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	const state, parent, group, session, threads, start = 0, 1, 2, 3, 17, 19
+	if err != nil || len(fields) <= start || fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1" {
+		return p, false
+	}
+	p.identity = identity{PID: pid, Start: bootID() + "/" + fields[start]}
+	p.parent, _ = strconv.Atoi(fields[parent])
+	p.group, _ = strconv.Atoi(fields[group])
+	p.session, _ = strconv.Atoi(fields[session])
+	return p, true
+}
+
+func arguments(pid int) []string {
+	line, _ := os.ReadFile(procPath(pid, "cmdline"))
+	// A program that sets its own title pads it with NULs.
+	if line = bytes.TrimRight(line, "\x00"); len(line) == 0 {
+		return nil
+	}
+	return strings.Split(string(line), "\x00")
+}
+
+func workingDir(pid int) string {
+	dir, _ := os.Readlink(procPath(pid, "cwd"))
+	return dir
+}

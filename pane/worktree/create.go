@@ -1,0 +1,171 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+)
+
+// ErrTaken says that a plan's folder or branch has come to exist since it was
+// made. Nothing was changed, and a new plan will avoid the name.
+var ErrTaken error = api.Errorf(api.CodeConflict, "it was taken in the meantime")
+
+// A plan's token is in a claim beside the folder while the worktree is being
+// made, and in git's record of the worktree once it is whole. Without either,
+// nothing under the plan's names is touched.
+const finishedMark = "panemesh-plan"
+
+func (p Plan) claimPath() string {
+	return filepath.Join(filepath.Dir(p.Path), "."+filepath.Base(p.Path)+".creating")
+}
+
+func (p Plan) owns(path string) bool {
+	token, err := os.ReadFile(path)
+	return err == nil && string(token) == p.Token
+}
+
+func (p Plan) finished(common string) bool {
+	record := records(common)[p.Path]
+	return record != "" && p.owns(filepath.Join(record, finishedMark))
+}
+
+// Create makes the branch and the worktree, and copies in the ignored files that
+// the repository asks for. A failure leaves nothing behind; a repeat, also after
+// a crash, gives the same result as one call.
+func (g Git) Create(ctx context.Context, p Plan) error {
+	return g.locked(ctx, p.Repo, func(common string) error {
+		if p.finished(common) {
+			return os.RemoveAll(p.claimPath())
+		}
+		if p.owns(p.claimPath()) {
+			if err := g.undo(ctx, p, common); err != nil {
+				return err
+			}
+		}
+		branches, err := g.branches(ctx, p.Repo)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(branches, func(b string) bool { return clash(b, p.Branch) }) {
+			return fmt.Errorf("branch %q: %w", p.Branch, ErrTaken)
+		}
+		if exists(p.Path) || exists(p.claimPath()) || records(common)[p.Path] != "" {
+			return fmt.Errorf("%s: %w", p.Path, ErrTaken)
+		}
+		if err := g.build(ctx, p, common); err != nil {
+			return errors.Join(fmt.Errorf("creating the worktree %s: %w", p.Path, err), g.undo(context.WithoutCancel(ctx), p, common))
+		}
+		return os.Remove(p.claimPath())
+	})
+}
+
+// Discard removes what Create made of a plan, with any changes in the worktree.
+// A branch that has gained commits stays.
+func (g Git) Discard(ctx context.Context, p Plan) error {
+	return g.locked(ctx, p.Repo, func(common string) error {
+		if !p.finished(common) && !p.owns(p.claimPath()) {
+			return nil
+		}
+		return g.undo(ctx, p, common)
+	})
+}
+
+func (g Git) build(ctx context.Context, p Plan, common string) error {
+	if err := os.MkdirAll(filepath.Dir(p.Path), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(p.claimPath(), []byte(p.Token), 0o600); err != nil {
+		return err
+	}
+	if err := g.hide(ctx, p, common); err != nil {
+		return err
+	}
+	if _, err := g.run(ctx, p.Repo, "worktree", "add", "--quiet", "--no-track", "-b", p.Branch, p.Path, p.Commit); err != nil {
+		return err
+	}
+	if err := g.copyIncluded(ctx, p.Repo, p.Path); err != nil {
+		return err
+	}
+	record, err := g.gitPath(ctx, p.Path, "--git-dir")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(record, finishedMark), []byte(p.Token), 0o600)
+}
+
+// undo removes only this worktree's record: pruning would take those of disks that are not mounted.
+func (g Git) undo(ctx context.Context, p Plan, common string) error {
+	if exists(p.Path) {
+		if err := os.RemoveAll(p.Path); err != nil {
+			return err
+		}
+	}
+	if record := records(common)[p.Path]; record != "" {
+		if err := os.RemoveAll(record); err != nil {
+			return err
+		}
+	}
+	if tip, _ := g.run(ctx, p.Repo, "rev-parse", "--verify", "--quiet", "refs/heads/"+p.Branch); tip == p.Commit {
+		if _, err := g.run(ctx, p.Repo, "branch", "--delete", "--force", p.Branch); err != nil {
+			return err
+		}
+	}
+	os.Remove(p.claimPath())
+	return ctx.Err()
+}
+
+// hide keeps worktrees that a setting has put inside the primary checkout out of its status.
+func (g Git) hide(ctx context.Context, p Plan, common string) error {
+	root, err := realPath(p.Repo)
+	if err != nil {
+		return err
+	}
+	inside, ok := strings.CutPrefix(p.Path, root+"/")
+	if !ok || root == common {
+		return nil
+	}
+	if _, err := g.run(ctx, root, "check-ignore", "--quiet", p.Path+"/"); !refused(err) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(common, "info"), 0o777); err != nil {
+		return err
+	}
+	exclude, err := os.OpenFile(filepath.Join(common, "info", "exclude"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	_, err = fmt.Fprintf(exclude, "\n/%s/\n", literal.Replace(inside))
+	return errors.Join(err, exclude.Close())
+}
+
+// locked takes turns with every daemon that uses the repository, because two
+// runs of `git worktree add` trip over each other's half-written records.
+func (g Git) locked(ctx context.Context, repo string, step func(common string) error) error {
+	common, err := g.commonDir(ctx, repo)
+	if err != nil {
+		return err
+	}
+	dir, err := os.Open(common)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	// Any other error means a file system without locks, which is no reason to refuse.
+	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for another worktree of %s: %w", repo, ctx.Err())
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	return step(common)
+}

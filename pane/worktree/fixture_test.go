@@ -1,0 +1,112 @@
+package worktree
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"panemesh/api"
+)
+
+// fixture is a real repository with one commit on main, and a folder for worktrees.
+type fixture struct {
+	Git
+	t                  *testing.T
+	home, repo, parent string
+}
+
+func newFixture(t *testing.T) *fixture {
+	t.Parallel()
+	home, err := realPath(t.TempDir())
+	f := &fixture{t: t, home: home, repo: filepath.Join(home, "My Répo", "项目"), parent: filepath.Join(home, "worktrees")}
+	f.must(err)
+	f.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1",
+		// As inside a git hook, which is one place from which a daemon gets started.
+		"GIT_DIR=/no/such", "GIT_INDEX_FILE=/no/such/index",
+	}
+	f.write(home, ".gitconfig", "[user]\nname = T\nemail = t@example.com\n[init]\ndefaultBranch = main\n[branch]\nautoSetupMerge = always\n")
+	f.write(f.repo, "apps/api/main.go", "package main\n")
+	f.write(f.repo, ".gitignore", ".env*\nnode_modules/\n*.log\n")
+	f.git(f.repo, "init")
+	f.git(f.repo, "add", ".")
+	f.git(f.repo, "commit", "-m", "first")
+	return f
+}
+
+func (f *fixture) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *fixture) git(dir string, args ...string) string {
+	f.t.Helper()
+	out, err := f.run(f.t.Context(), dir, args...)
+	f.must(err)
+	return out
+}
+
+func (f *fixture) write(dir, name, text string) {
+	f.t.Helper()
+	path := filepath.Join(dir, name)
+	f.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	f.must(os.WriteFile(path, []byte(text), 0o755))
+}
+
+func (f *fixture) try(req Request) (Plan, error) {
+	req.Repo = f.repo
+	if req.Parent == "" {
+		req.Parent = f.parent
+	}
+	return f.Plan(f.t.Context(), req)
+}
+
+func (f *fixture) plan(req Request) Plan {
+	f.t.Helper()
+	p, err := f.try(req)
+	f.must(err)
+	return p
+}
+
+func (f *fixture) create(req Request) Plan {
+	f.t.Helper()
+	p := f.plan(req)
+	f.must(f.Create(f.t.Context(), p))
+	return p
+}
+
+// state is all that a failed or undone Create must leave as it was.
+func (f *fixture) state() string {
+	folders, _ := filepath.Glob(filepath.Join(f.parent, "*"))
+	return fmt.Sprint(folders, f.git(f.repo, "show-ref"), f.git(f.repo, "worktree", "list"), f.git(f.repo, "status", "--porcelain", "--branch"))
+}
+
+// extras lists the files of a worktree that git does not track.
+func (f *fixture) extras(p Plan) string {
+	return strings.Join(fields(f.git(p.Path, "ls-files", "-z", "--others"), 0), " ")
+}
+
+func (f *fixture) mode(path string) fs.FileMode {
+	info, err := os.Stat(path)
+	f.must(err)
+	return info.Mode()
+}
+
+func equal[T comparable](t *testing.T, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got  %v\nwant %v", got, want)
+	}
+}
+
+func fails(t *testing.T, err error, code api.Code, text string) {
+	t.Helper()
+	if !api.Is(err, code) || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want %s with %q", err, code, text)
+	}
+}

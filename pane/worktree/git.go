@@ -1,0 +1,126 @@
+// Package worktree is the one package that knows git. It runs the real program,
+// and never changes the branch or the files of a primary checkout.
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+)
+
+// commandLimit ends a hook or a filter that hangs, and leaves time for a large checkout.
+const commandLimit = 10 * time.Minute
+
+// Git runs git.
+type Git struct {
+	// Env is the user's login environment, in whose PATH git is found. Nil means this process's.
+	Env []string
+}
+
+// repoVariables would point git at the repository of whoever started the daemon.
+var repoVariables = []string{
+	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_DIR",
+	"GIT_GLOB_PATHSPECS", "GIT_GRAFT_FILE", "GIT_ICASE_PATHSPECS", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE",
+	"GIT_INTERNAL_SUPER_PREFIX", "GIT_LITERAL_PATHSPECS", "GIT_NAMESPACE", "GIT_NOGLOB_PATHSPECS",
+	"GIT_NO_REPLACE_OBJECTS", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_REPLACE_REF_BASE",
+	"GIT_SHALLOW_FILE", "GIT_WORK_TREE",
+}
+
+// unattended keeps git from asking anything, from taking locks only to read, and from translating.
+var unattended = []string{
+	"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never",
+	"GIT_EDITOR=true", "GIT_OPTIONAL_LOCKS=0", "LANGUAGE=en",
+}
+
+// gitError is a run of git that exited with a failure.
+type gitError struct {
+	command string
+	code    int
+	stderr  string
+}
+
+func (e *gitError) Error() string {
+	return fmt.Sprintf("git %s failed: %s", e.command, cmp.Or(e.stderr, fmt.Sprint("exit status ", e.code)))
+}
+
+// refused tells a "no" from git apart from a failure to ask it.
+func refused(err error) bool {
+	var failed *gitError
+	return errors.As(err, &failed)
+}
+
+// run returns git's output without its last newline. The first argument is the subcommand.
+func (g Git) run(ctx context.Context, dir string, args ...string) (string, error) {
+	env := g.environment()
+	program, err := findGit(env)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, commandLimit)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, append([]string{"-C", dir}, args...)...)
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, "/", &stdout, &stderr
+	// In a session of its own git has no terminal to ask on, and its hooks end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// SIGTERM lets git remove its lock files.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = time.Second
+	err = cmd.Run()
+	var exit *exec.ExitError
+	switch {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay): // A hook may leave a job in the background.
+		return strings.TrimSuffix(stdout.String(), "\n"), nil
+	case ctx.Err() != nil:
+		if cmd.Process != nil {
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // Usually nobody is left.
+		}
+		err = ctx.Err()
+	case errors.As(err, &exit):
+		said := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: ")
+		return "", &gitError{command: args[0], code: exit.ExitCode(), stderr: said[max(0, len(said)-2000):]}
+	}
+	return "", fmt.Errorf("git %s in %s: %w", args[0], dir, err)
+}
+
+func (g Git) environment() []string {
+	env := slices.Clone(g.Env)
+	if env == nil {
+		env = os.Environ()
+	}
+	return append(slices.DeleteFunc(env, func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(repoVariables, name)
+	}), unattended...)
+}
+
+func findGit(env []string) (string, error) {
+	path := os.Getenv("PATH")
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			path = value
+		}
+	}
+	for _, dir := range filepath.SplitList(path) {
+		if program, err := exec.LookPath(filepath.Join(dir, "git")); err == nil && filepath.IsAbs(dir) {
+			return program, nil
+		}
+	}
+	return "", api.Errorf(api.CodeNotFound, "git is not in the PATH (%s)", path).WithNext("install git")
+}
+
+// fields splits output whose items each end in, or are set apart by, a separator.
+func fields(out string, separator rune) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == separator })
+}

@@ -1,0 +1,147 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"panemesh/api/textfile"
+)
+
+// includeFile names, in the syntax of .gitignore, the ignored files that a new worktree gets.
+const includeFile = ".worktreeinclude"
+
+// defaultInclude leaves out folders, since .env is also a name for a Python environment.
+var defaultInclude = []string{".env*", "!.env*/"}
+
+func (g Git) copyIncluded(ctx context.Context, repo, worktree string) error {
+	if inside, err := g.run(ctx, repo, "rev-parse", "--is-inside-work-tree"); inside != "true" {
+		return err
+	}
+	files, err := g.included(ctx, repo)
+	if err != nil {
+		return err
+	}
+	// A root, because the branch may hold links that lead out of the worktree.
+	to, err := os.OpenRoot(worktree)
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	for _, name := range files {
+		// What the branch tracks wins, and a file may vanish while we work.
+		if err := copyFile(repo, to, name); err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("copying %s: %w", name, err)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// included lists the files of a checkout that git ignores and the patterns name.
+func (g Git) included(ctx context.Context, repo string) (files []string, err error) {
+	patterns, err := readPatterns(filepath.Join(repo, includeFile))
+	if len(patterns) == 0 {
+		return nil, err
+	}
+	status, err := g.run(ctx, repo, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal", "--ignore-submodules", "--no-renames")
+	if err != nil {
+		return nil, err
+	}
+	var ignored []string
+	for _, line := range fields(status, 0) {
+		if name, ok := strings.CutPrefix(line, "!! "); ok && (!strings.HasSuffix(name, "/") || mentions(patterns, name)) {
+			ignored = append(ignored, ":(literal)"+name)
+		}
+	}
+	list := []string{"ls-files", "-z", "--others", "--ignored"}
+	for _, pattern := range patterns {
+		list = append(list, "--exclude="+pattern)
+	}
+	for some := range slices.Chunk(ignored, 500) {
+		out, err := g.run(ctx, repo, slices.Concat(list, []string{"--"}, some)...)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, fields(out, 0)...)
+	}
+	return files, nil
+}
+
+func readPatterns(file string) ([]string, error) {
+	text, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return defaultInclude, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if text, err = textfile.Decode(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	var patterns []string
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			patterns = append(patterns, line)
+		}
+	}
+	return patterns, nil
+}
+
+// mentions decides whether an ignored folder is searched. Unless a pattern names
+// it or a folder above it, `.env` would bring along pieces of node_modules.
+func mentions(patterns []string, folder string) bool {
+	for _, pattern := range patterns {
+		for _, part := range fields(pattern, '/') {
+			for _, name := range fields(folder, '/') {
+				if matched, _ := path.Match(part, name); matched && part != "**" {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func copyFile(repo string, to *os.Root, name string) error {
+	source := filepath.Join(repo, name)
+	info, err := os.Lstat(source)
+	// The only folders listed are other repositories.
+	if err != nil || info.Mode().Type()&^fs.ModeSymlink != 0 {
+		return err
+	}
+	if err := to.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		target, err := os.Readlink(source)
+		if err != nil {
+			return err
+		}
+		// A relative link that leaves the checkout would dangle from the worktree.
+		if reached := filepath.Join(filepath.Dir(name), target); !filepath.IsAbs(target) && !filepath.IsLocal(reached) {
+			target = filepath.Join(repo, reached)
+		}
+		return to.Symlink(target, name)
+	}
+	in, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := to.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Chmod(info.Mode().Perm()), out.Close())
+}

@@ -1,0 +1,175 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"panemesh/api"
+)
+
+// Request asks for a worktree on a new branch.
+type Request struct {
+	Repo string
+	// Parent is the folder that the worktree goes in.
+	Parent string
+	// Name gives the folder's name, and the branch's unless Branch does.
+	Name   string
+	Branch string
+	// Base is where the branch starts. The default is the repository's main line.
+	Base string
+	// Taken are the paths and branches of other Panes, which may not exist at the moment.
+	Taken []string
+}
+
+// Plan is a worktree to be made. Stored before Create, it lets a crashed one be taken up again.
+type Plan struct {
+	Repo   string `json:"repo"`
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+	Base   string `json:"base"`
+	Commit string `json:"commit"`
+	// Token tells what this plan made from what another made under the same names.
+	Token string `json:"token"`
+}
+
+// Plan chooses the folder, the branch and the base. It changes nothing.
+func (g Git) Plan(ctx context.Context, req Request) (Plan, error) {
+	common, err := g.commonDir(ctx, req.Repo)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan := Plan{Repo: req.Repo, Token: api.NewToken()}
+	if plan.Base, plan.Commit, err = g.base(ctx, req.Repo, req.Base); err != nil {
+		return Plan{}, err
+	}
+	branches, err := g.branches(ctx, req.Repo)
+	if err != nil {
+		return Plan{}, err
+	}
+	if req.Branch != "" {
+		if err := g.checkNewBranch(ctx, req.Repo, req.Branch, branches); err != nil {
+			return Plan{}, err
+		}
+	}
+	parent, err := realPath(req.Parent)
+	if err != nil {
+		return Plan{}, fmt.Errorf("the folder for worktrees: %w", err)
+	}
+	registered, stem := records(common), slug(cmp.Or(req.Name, req.Branch))
+	branches = append(branches, req.Taken...)
+	for n := 0; ; n++ {
+		name := stem
+		if n > 0 {
+			name = fmt.Sprintf("%s-%d", stem, n)
+		}
+		plan.Path, plan.Branch = filepath.Join(parent, name), cmp.Or(req.Branch, name)
+		taken := exists(plan.Path) || exists(plan.claimPath()) || registered[plan.Path] != "" || slices.Contains(req.Taken, plan.Path)
+		// On some disks names that differ only in case are one file.
+		if !taken && (req.Branch != "" || !slices.ContainsFunc(branches, func(b string) bool { return clash(name, strings.ToLower(b)) })) {
+			return plan, nil
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// slug makes a name fit for a folder and a branch: ASCII, unless that leaves nothing of it.
+func slug(name string) string {
+	const maxRunes = 60
+	reduce := func(limit rune) string {
+		kept := []rune(strings.Trim(strings.Map(func(r rune) rune {
+			switch {
+			case r == '-' || unicode.IsSpace(r):
+				return '-'
+			case r <= limit && unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark):
+				return r
+			}
+			return -1
+		}, strings.ToLower(name)), "-"))
+		return strings.TrimRight(string(kept[:min(len(kept), maxRunes)]), "-")
+	}
+	if ascii := reduce(unicode.MaxASCII); ascii != "" {
+		return ascii
+	}
+	if other := reduce(unicode.MaxRune); strings.ContainsFunc(other, unicode.IsLetter) {
+		return other
+	}
+	return "pane"
+}
+
+// clash reports whether git cannot have both branches: to it, a slash makes a folder.
+func clash(a, b string) bool {
+	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
+}
+
+func (g Git) branches(ctx context.Context, repo string) ([]string, error) {
+	out, err := g.run(ctx, repo, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+	return fields(out, '\n'), err
+}
+
+func (g Git) checkNewBranch(ctx context.Context, repo, branch string, branches []string) error {
+	const next = "choose another with --branch"
+	// git would expand a name such as @{-1}.
+	if valid, err := g.run(ctx, repo, "check-ref-format", "--branch", branch); err != nil && !refused(err) {
+		return err
+	} else if valid != branch || branch == "@" {
+		return api.Errorf(api.CodeInvalid, "%q is not a valid branch name", branch).WithNext(next)
+	}
+	for _, other := range branches {
+		if other == branch {
+			return api.Errorf(api.CodeConflict, "branch %q already exists", branch).WithNext(next)
+		}
+		if clash(branch, other) {
+			return api.Errorf(api.CodeConflict, "branch %q cannot be created because %q exists", branch, other).WithNext(next)
+		}
+	}
+	return nil
+}
+
+// base returns the name and the commit of what a branch starts from. It does not fetch.
+func (g Git) base(ctx context.Context, repo, asked string) (name, commit string, err error) {
+	candidates := []string{asked, "origin/" + asked}
+	if asked == "" {
+		candidates = []string{
+			"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master",
+			"refs/heads/main", "refs/heads/master", "HEAD",
+		}
+	}
+	for _, candidate := range candidates {
+		if strings.HasPrefix(candidate, "-") || strings.HasPrefix(candidate, "^") {
+			continue // To rev-parse these are a flag and a negation.
+		}
+		commit, err := g.run(ctx, repo, "rev-parse", "--verify", "--quiet", candidate+"^{commit}")
+		if refused(err) {
+			continue
+		} else if err != nil {
+			return "", "", err
+		}
+		// HEAD would mean something else inside the worktree, so it is given its branch's name.
+		name, err := g.run(ctx, repo, "rev-parse", "--verify", "--quiet", "--abbrev-ref", candidate)
+		if name == "" || name == "HEAD" {
+			name = commit
+		}
+		if refused(err) {
+			err = nil
+		}
+		return name, commit, err
+	}
+	if some, err := g.run(ctx, repo, "rev-list", "--all", "--max-count=1"); err != nil {
+		return "", "", err
+	} else if some == "" {
+		return "", "", api.Errorf(api.CodeInvalid, "%s has no commits, and a worktree must start from one", repo).
+			WithNext("make a first commit there: git commit --allow-empty -m Start")
+	}
+	return "", "", api.Errorf(api.CodeNotFound, "%s has no branch, tag or commit %q to start from", repo, cmp.Or(asked, "HEAD")).
+		WithNext("fetch it, or name another with --base-branch")
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"panemesh/api"
 )
@@ -41,8 +42,10 @@ const (
 // never change one.
 type Entry struct {
 	api.Record
-	Gen   uint64
-	Cause Cause
+	Gen uint64
+	// Stored is when it was appended. Unlike At, it is by this machine's clock.
+	Stored time.Time
+	Cause  Cause
 	// Reason is a Reset's.
 	Reason string
 

@@ -264,6 +264,9 @@ func encode(e *Entry) *nats.Msg {
 func decode(msg *nats.Msg) (*Entry, error) {
 	e, err := parseEntry(msg.Data, Cause(msg.Header.Get(headerCause)))
 	e.Gen, e.Reason = sequence(msg), msg.Header.Get(headerReason)
+	if err == nil {
+		e.Stored, err = time.Parse(time.RFC3339Nano, msg.Header.Get(server.JSTimeStamp))
+	}
 	if position := msg.Header.Get(headerPosition); err == nil && position != "" {
 		err = json.Unmarshal([]byte(position), &e.position)
 	}

@@ -158,7 +158,7 @@ func (b *Bus) publish(entries []*Entry, gen uint64) ([]*Entry, error) {
 	for batch := range slices.Chunk(entries, maxAtomic) {
 		for _, e := range batch {
 			gen++
-			e.Gen = gen
+			e.Gen, e.Stored = gen, time.Now().UTC()
 		}
 		last, err := b.store.append(batch)
 		if err == nil && last != gen {

@@ -49,8 +49,7 @@ func Open(dir datadir.Dir) *Store {
 // has an outcome: then res is filled in from that. A failure is not remembered.
 func (s *Store) Do(ctx context.Context, cmd *api.Command, req api.Request, res api.Result, run func() error) error {
 	id := req.Head().OpID
-	preview, ok := req.(interface{ IsDryRun() bool })
-	if id == "" || !cmd.Mutates() || ok && preview.IsDryRun() {
+	if id == "" || !cmd.Mutates() || api.DryRun(req) {
 		return run()
 	}
 	hash, err := fingerprint(req)

@@ -1,0 +1,90 @@
+package watch
+
+import (
+	"slices"
+	"strings"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+// filter says which entries a watcher wants. An empty field lets all through.
+type filter struct {
+	kinds           []string
+	until           []string
+	machine         string
+	panes, excluded []string
+	inRepo          func(origin string, repoID int) bool
+	name            string
+	agentsOnly      bool
+}
+
+func (s *Service) filterFor(req *api.WatchRequest) (f filter, err error) {
+	f = filter{
+		kinds:      req.Kinds,
+		until:      req.Until,
+		name:       strings.ToLower(req.NameContains),
+		agentsOnly: req.AgentsOnly || req.Follow && !req.IncludeShells,
+	}
+	if req.Machine != "" {
+		if f.machine, err = s.Machines.Resolve(req.Machine); err != nil {
+			return f, err
+		}
+	}
+	if req.Repo != "" {
+		if f.inRepo, err = s.Select.Repos(req.Common, req.Repo); err != nil {
+			return f, err
+		}
+	}
+	if f.panes, err = s.paneIDs(req, req.Panes); err != nil {
+		return f, err
+	}
+	f.excluded, err = s.paneIDs(req, req.ExcludePanes)
+	return f, err
+}
+
+// paneIDs also takes the id of a Pane that is gone, whose last events may still be unread.
+func (s *Service) paneIDs(req *api.WatchRequest, selectors []string) ([]string, error) {
+	ids := slices.Clone(selectors)
+	for i, selector := range selectors {
+		if _, origin, isID := api.ParseID(selector); isID {
+			if _, known := bus.Last[api.PaneRecord](s.Bus, origin, selector); known || req.Resume != nil {
+				continue
+			}
+		}
+		var err error
+		if ids[i], err = s.Select.PaneID(req.Common, selector); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
+func (f filter) wants(kind string) bool {
+	described, known := api.WatchKinds[kind]
+	return slices.Contains(f.kinds, kind) || slices.Contains(f.until, kind) || len(f.kinds) == 0 && known && !described.OptIn
+}
+
+func (f filter) accepts(e api.WatchEntry) bool {
+	switch {
+	case !f.wants(e.Kind), f.machine != "" && e.MachineID != f.machine:
+		return false
+	case e.PaneID == "":
+		// An entry about a machine was asked for by name, and is in no Pane.
+		return true
+	}
+	return (len(f.panes) == 0 || slices.Contains(f.panes, e.PaneID)) &&
+		!slices.Contains(f.excluded, e.PaneID) &&
+		(f.inRepo == nil || f.inRepo(e.MachineID, e.RepoID)) &&
+		strings.Contains(strings.ToLower(e.PaneName), f.name) &&
+		(!f.agentsOnly || e.PanelID == "" || e.AgentType != "")
+}
+
+// concerns reports whether the loss of a machine's events could matter to the watcher.
+func (f filter) concerns(origin string) bool {
+	owns := func(paneID string) bool {
+		_, owner, _ := api.ParseID(paneID)
+		return owner == origin
+	}
+	return (f.machine == "" || f.machine == origin) && (len(f.panes) == 0 || slices.ContainsFunc(f.panes, owns))
+}

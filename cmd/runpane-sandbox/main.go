@@ -1,0 +1,136 @@
+// Command runpane-sandbox runs a workspace of several machines on this one:
+// real daemons on a tailnet that never leaves loopback.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"panemesh/mesh/sandbox"
+)
+
+const joinLimit = 3 * time.Minute
+
+func main() {
+	var dir string
+	command := &cobra.Command{
+		Use:   "up --dir DIR MACHINE...",
+		Short: "Start the machines, and stop them on SIGINT or SIGTERM",
+		Long: "Starts a control server and a relay on loopback and a daemon for each machine, prints `ready`, and waits.\n" +
+			"A machine is NAME, NAME:USER (another user's) or NAME:tag:TAG (a tagged one).\n" +
+			"DIR/NAME/runpane runs the CLI as that machine, whose home is DIR/NAME/home.",
+		Example: "  runpane-sandbox up --dir /tmp/mesh laptop devbox guest:other-user ci:tag:ci",
+		RunE: func(cmd *cobra.Command, specs []string) error {
+			if dir == "" || len(specs) == 0 {
+				return fmt.Errorf("up needs a folder and at least one machine, as in\n%s", cmd.Example)
+			}
+			return up(cmd.Context(), dir, specs, cmd.OutOrStdout())
+		},
+	}
+	command.Flags().StringVar(&dir, "dir", "", "The folder for the machines; it is kept, and can be used again")
+	root := &cobra.Command{
+		Use: "runpane-sandbox", Short: "Try Panemesh with several machines on this one, with no account and no network",
+		SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(command)
+
+	// With SIGPIPE caught, a reader that has left cannot keep the machines from being stopped.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	err := root.ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		os.Exit(1)
+	}
+}
+
+func up(ctx context.Context, dir string, specs []string, out io.Writer) (err error) {
+	bin, err := programFolder()
+	if err != nil {
+		return err
+	}
+	machines, err := sandbox.NewMachines(dir, bin, specs)
+	if err != nil {
+		return err
+	}
+	lock, err := claim(dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	// A sandbox that was killed has left its daemons running.
+	if err := sandbox.StopAll(dir); err != nil {
+		return err
+	}
+	tailnet, err := sandbox.StartTailnet(sandbox.TailnetOptions{})
+	if err != nil {
+		return err
+	}
+	defer tailnet.Close()
+	defer func() { err = errors.Join(err, sandbox.StopAll(dir)) }()
+
+	for _, m := range machines {
+		if err := m.Install(tailnet); err != nil {
+			return err
+		}
+	}
+	joining, cancel := context.WithTimeout(ctx, joinLimit)
+	defer cancel()
+	if err := tailnet.Join(joining, machines); ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, m := range machines {
+		fmt.Fprintf(out, "%s (%s): %s\n", m.Name, tailnet.LoginName(m.Identity), m.Wrapper)
+	}
+	fmt.Fprintln(out, "ready")
+	<-ctx.Done()
+	return nil
+}
+
+// programFolder prefers the runpane that was built with this program.
+func programFolder() (string, error) {
+	if self, err := os.Executable(); err == nil {
+		if self, err = filepath.EvalSymlinks(self); err == nil {
+			if _, err := exec.LookPath(filepath.Join(filepath.Dir(self), "runpane")); err == nil {
+				return filepath.Dir(self), nil
+			}
+		}
+	}
+	path, err := exec.LookPath("runpane")
+	if err != nil {
+		return "", errors.New("runpane is neither beside runpane-sandbox nor on the PATH; run `make build`")
+	}
+	return filepath.Dir(path), nil
+}
+
+// claim keeps a second sandbox out of the folder until the file is closed.
+func claim(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		lock.Close()
+		return nil, fmt.Errorf("a sandbox is already running in %s; stop it, or choose another --dir", dir)
+	}
+	return lock, nil
+}

@@ -1,0 +1,168 @@
+// Package sandbox owns a workspace on loopback: a tailnet that needs no account
+// and no network, and machines that run the real programs on it. It serves the
+// demo, the tests and the benchmarks, and is no part of the shipped programs.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"panemesh/api/datadir"
+)
+
+// Machine is a home directory with a real daemon of its own.
+type Machine struct {
+	Name string
+	// Identity is "" for the default user, another word for another user, or tag:NAME.
+	Identity string
+	Home     string
+	Dir      datadir.Dir
+	// Wrapper is a script that runs the CLI as this machine.
+	Wrapper string
+	// Env is the whole environment of its programs.
+	Env []string
+
+	cli string
+}
+
+var machineSpec = regexp.MustCompile(`^([a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?)(?::((?:tag:)?[a-zA-Z][a-zA-Z0-9._-]*))?$`)
+
+// inherited is all that a machine takes from the host's environment: nothing
+// that holds a credential, or names the real home or the real workspace.
+var inherited = []string{"SHELL", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "GORACE", "GOCOVERDIR"}
+
+// NewMachines lays out machines, given as NAME, NAME:USER or NAME:tag:TAG, under
+// dir. bin is the folder of runpane and runpaned. It changes nothing on disk.
+func NewMachines(dir, bin string, specs []string) ([]*Machine, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	var machines []*Machine
+	for _, spec := range specs {
+		parts := machineSpec.FindStringSubmatch(spec)
+		if parts == nil || parts[2] == "tag" {
+			return nil, fmt.Errorf("%q is not a machine; write NAME, NAME:USER or NAME:tag:TAG, with a name of lower-case letters, digits and dashes", spec)
+		}
+		m := machineIn(filepath.Join(dir, parts[1]))
+		if slices.ContainsFunc(machines, func(other *Machine) bool { return other.Name == m.Name }) {
+			return nil, fmt.Errorf("machine %s is named twice", m.Name)
+		}
+		m.Identity, m.cli = parts[2], filepath.Join(bin, "runpane")
+		m.Env = []string{"HOME=" + m.Home, "PANE_DIR=" + string(m.Dir), "PATH=" + bin + ":" + os.Getenv("PATH")}
+		for _, name := range inherited {
+			if value, ok := os.LookupEnv(name); ok {
+				m.Env = append(m.Env, name+"="+value)
+			}
+		}
+		machines = append(machines, m)
+	}
+	return machines, nil
+}
+
+func machineIn(folder string) *Machine {
+	home := filepath.Join(folder, "home")
+	return &Machine{
+		Name: filepath.Base(folder), Home: home,
+		Dir: datadir.Dir(filepath.Join(home, ".panemesh")), Wrapper: filepath.Join(folder, "runpane"),
+	}
+}
+
+// Install makes the home and the wrapper, for a tailnet or for none. Files that are in the home stay.
+func (m *Machine) Install(t *Tailnet) error {
+	if t != nil {
+		m.Env = append(m.Env, t.Env()...)
+	}
+	if err := os.MkdirAll(m.Home, 0o700); err != nil {
+		return err
+	}
+	// Without these git refuses to commit, and zsh opens with a questionnaire.
+	for name, text := range map[string]string{
+		".gitconfig": "[user]\n\tname = Sandbox\n\temail = you@sandbox.test\n[init]\n\tdefaultBranch = main\n",
+		".zshenv":    "",
+	} {
+		path := filepath.Join(m.Home, name)
+		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+				return err
+			}
+		}
+	}
+	return m.writeWrapper("")
+}
+
+// Command prepares a run of the CLI as this machine, in its home.
+func (m *Machine) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, m.cli, args...)
+	cmd.Env, cmd.Dir = slices.Clone(m.Env), m.Home
+	return cmd
+}
+
+// Stop ends the machine's daemon, keeper and terminals, whoever started them and even if they are frozen.
+func (m *Machine) Stop() error {
+	// Until its terminal ends, a program may start the daemon again.
+	for range 5 {
+		if m.Dir.Holder(datadir.Daemon) <= 0 && m.Dir.Holder(datadir.Keeper) <= 0 {
+			return nil
+		}
+		if err := errors.Join(m.end(datadir.Daemon), m.end(datadir.Keeper)); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("something keeps starting the daemon of %s", m.Name)
+}
+
+func (m *Machine) end(role datadir.Role) error {
+	const patience = 20 * time.Second
+	pid := m.Dir.Holder(role)
+	if pid <= 0 {
+		return nil
+	}
+	// A signal fails only when the process has gone already.
+	_ = syscall.Kill(pid, syscall.SIGTERM)
+	_ = syscall.Kill(pid, syscall.SIGCONT)
+	for deadline := time.Now().Add(patience); m.Dir.Holder(role) == pid; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+			return fmt.Errorf("the %s of %s ignored SIGTERM for %v and was killed", role, m.Name, patience)
+		}
+	}
+	return nil
+}
+
+// StopAll stops every machine that has a folder in dir, be it of an earlier run.
+func StopAll(dir string) error {
+	folders, err := os.ReadDir(dir)
+	var machines []*Machine
+	for _, folder := range folders {
+		m := machineIn(filepath.Join(dir, folder.Name()))
+		// The wrapper proves that the home beside it is not somebody's real one.
+		if script, _ := os.ReadFile(m.Wrapper); strings.HasPrefix(string(script), wrapperHead) {
+			machines = append(machines, m)
+		}
+	}
+	return errors.Join(err, each(machines, (*Machine).Stop))
+}
+
+// each runs a step for all machines at once.
+func each(machines []*Machine, step func(*Machine) error) error {
+	results := make(chan error)
+	for _, m := range machines {
+		go func() { results <- step(m) }()
+	}
+	errs := make([]error, len(machines))
+	for i := range errs {
+		errs[i] = <-results
+	}
+	return errors.Join(errs...)
+}

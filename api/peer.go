@@ -3,12 +3,19 @@ package api
 import "encoding/json"
 
 // PeerHello introduces a daemon.
-var PeerHello = declare[Empty, Hello](Command{
+var PeerHello = declare[HelloRequest, Hello](Command{
 	Name:     "peer hello",
 	Summary:  "Say which daemon this is",
 	Access:   Read,
 	Internal: true,
 })
+
+// HelloRequest is the request of `peer hello`.
+type HelloRequest struct {
+	Common
+	// Run is the caller's, as in Hello.
+	Run string `json:"run,omitempty"`
+}
 
 // Hello is the result of `peer hello`. Its shape is the same in every protocol,
 // so that two daemons can always tell which of them is too old.
@@ -18,8 +25,10 @@ type Hello struct {
 	Name           string      `json:"name"`
 	Protocol       int         `json:"protocol"`
 	OldestProtocol int         `json:"oldestProtocol"`
-	Uptime         Millis      `json:"uptimeMs"`
 	Info           MachineInfo `json:"info"`
+	// Run is new each time that the daemon comes onto the tailnet, and Uptime counts from then.
+	Run    string `json:"run"`
+	Uptime Millis `json:"uptimeMs"`
 }
 
 // PeerJournal streams a daemon's own records.

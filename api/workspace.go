@@ -1,8 +1,10 @@
 package api
 
 import (
+	"net/url"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // WorkspaceEnable puts the daemon on a tailnet.
@@ -27,9 +29,32 @@ type WorkspaceEnableRequest struct {
 	AuthKey    string   `json:"authKey,omitempty"`
 }
 
+// IsMachineName reports whether a name is fit for a machine: one label of a DNS name.
+func IsMachineName(name string) bool {
+	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"
+	return name != "" && len(name) <= 63 && strings.Trim(name, alphabet) == "" && strings.Trim(name, "-") == name
+}
+
+// Check rejects what the tailnet could not use.
+func (r *WorkspaceEnableRequest) Check() error {
+	if r.Hostname != "" && !IsMachineName(r.Hostname) {
+		return Errorf(CodeInvalid, "--hostname %q must be at most 63 letters, digits and inner hyphens", r.Hostname)
+	}
+	if r.ControlURL == "" {
+		return nil
+	}
+	if u, err := url.Parse(r.ControlURL); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return Errorf(CodeInvalid, "--control-url %q is not an address such as https://headscale.example.com", r.ControlURL)
+	}
+	return nil
+}
+
 // LoginPrompt is the item that `workspace enable` sends when a person must act.
 type LoginPrompt struct {
-	URL string `json:"url"`
+	// URL is where to log in. It is empty when the wait is for something else.
+	URL string `json:"url,omitempty"`
+	// Reason says what is being waited for.
+	Reason string `json:"reason"`
 }
 
 // WorkspaceStatus says whether a daemon is on its tailnet.
@@ -161,6 +186,17 @@ type WorkspaceAllowRequest struct {
 	Common
 	Who    string `json:"who,omitempty" arg:"who" help:"A Tailscale login name, or tag:NAME"`
 	Access string `json:"access,omitempty" arg:"access" flag:"access" enum:"read,full" help:"What they may do (default read)"`
+}
+
+// Check rejects what could match nobody.
+func (r *WorkspaceAllowRequest) Check() error {
+	switch {
+	case r.Who == "" && r.Access != "":
+		return Errorf(CodeInvalid, "workspace allow needs a login name or tag:NAME to give %s access to", r.Access)
+	case r.Who == "tag:" || strings.ContainsAny(r.Who, ",*") || strings.ContainsFunc(r.Who, func(c rune) bool { return c == ' ' || !unicode.IsPrint(c) }):
+		return Errorf(CodeInvalid, "%q is neither one login name nor one tag:NAME", r.Who)
+	}
+	return nil
 }
 
 // WorkspaceDeny takes an entry off the allow-list.

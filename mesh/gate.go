@@ -161,7 +161,10 @@ func (n *Node) guard(ctx context.Context, listener net.Listener, admitted chan<-
 	}
 }
 
-const refusal = `{"ok":false,"error":{"code":"forbidden","message":"it does not admit this machine",` +
+// Refused is the message of the error that a stranger gets.
+const Refused = "it does not admit this machine"
+
+const refusal = `{"ok":false,"error":{"code":"forbidden","message":"` + Refused + `",` +
 	`"next":"its owner can admit you with ` + "`runpane workspace allow`" + `"}}` + "\n"
 
 // refuse gives a fixed answer, without parsing a byte of the request.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"tailscale.com/ipn"
 	"tailscale.com/logtail"
 	"tailscale.com/tsnet"
+	"tailscale.com/util/dnsname"
 
 	"panemesh/api"
 	"panemesh/bus/durable"
@@ -32,7 +34,12 @@ const (
 	gossipPort = 7467
 )
 
-const retryStartEvery = 5 * time.Second
+const (
+	retryStartEvery = 5 * time.Second
+	// linger lets the last packets of closed connections leave. The TCP stack
+	// dies with the node and has no flush, and a peer that misses them waits in vain.
+	linger = 50 * time.Millisecond
+)
 
 // Config describes a node.
 type Config struct {
@@ -80,6 +87,20 @@ var isolate = sync.OnceFunc(func() {
 	}
 })
 
+// HostName returns the host's name in a form that suits a machine.
+func HostName() string {
+	host, _ := os.Hostname() // Without one, the fallback serves.
+	return cmp.Or(dnsname.SanitizeLabel(firstLabel(host)), "machine")
+}
+
+// ControlSetting returns the one spelling of a control server's address, which for Tailscale's own is "".
+func ControlSetting(url string) string {
+	if url = strings.TrimRight(url, "/"); ipn.IsLoginServerSynonym(url) {
+		return ""
+	}
+	return url
+}
+
 // Start returns at once. The node comes up behind it, and keeps trying.
 func Start(cfg Config) *Node {
 	isolate()
@@ -122,7 +143,10 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	defer server.Close()
+	defer func() {
+		time.Sleep(linger)
+		server.Close()
+	}()
 	if port := server.Sys().MagicSock.Get().LocalPort(); port != server.Port {
 		if err := durable.Save(filepath.Join(cfg.Dir, portFile), port); err != nil {
 			n.log.Warn("remembering the tunnel's port", "error", err)

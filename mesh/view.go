@@ -23,6 +23,10 @@ const (
 	Running
 )
 
+func (s State) String() string {
+	return [...]string{"starting", "needs login", "needs approval", "running"}[s]
+}
+
 // View is the tailnet at one moment. It is shared, and never changed.
 type View struct {
 	State State
@@ -30,7 +34,7 @@ type View struct {
 	LoginURL string
 	// Rejected is the control server's reason for turning the login down.
 	Rejected string
-	// Problem is what keeps the node from starting, if that is known.
+	// Problem is what keeps the node from starting, if anything is known to.
 	Problem string
 	Self    Device
 	// Peers are sorted by name.
@@ -98,8 +102,10 @@ func viewOf(status *ipnstate.Status) View {
 			v.State, v.LoginURL = NeedsLogin, status.AuthURL
 		}
 	}
-	if v.State == Starting {
-		v.Problem = strings.Join(status.Health, " ")
+	for _, warning := range status.Health {
+		if _, cause, ok := strings.Cut(warning, "The last login error was: "); ok {
+			v.Problem = cause
+		}
 	}
 	if status.Self != nil && status.Self.InNetworkMap {
 		v.Self = deviceOf(status, status.Self)

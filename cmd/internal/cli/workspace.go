@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"panemesh/api"
+)
+
+func init() {
+	drive(api.WorkspaceEnable, enableWorkspace)
+	show(api.WorkspaceEnable, showEnabled)
+	show(api.WorkspaceDisable, showDisabled)
+	show(api.WorkspaceList, showMachines)
+	show(api.WorkspaceForget, showForgotten)
+	show(api.WorkspaceAllow, showAllowList)
+	show(api.WorkspaceDeny, showAllowList)
+}
+
+// enableWorkspace prints its prompts on standard error, which leaves --json one document.
+func enableWorkspace(ctx context.Context, s *session, req *api.WorkspaceEnableRequest) error {
+	req.AuthKey = cmp.Or(s.Getenv("TS_AUTHKEY"), s.Getenv("TS_AUTH_KEY"))
+	res, err := api.WorkspaceEnable.Open(ctx, s, req, api.IO{Item: func(item json.RawMessage) error {
+		var prompt api.LoginPrompt
+		if err := json.Unmarshal(item, &prompt); err != nil {
+			return fmt.Errorf("reading the login prompt: %w", err)
+		}
+		p := s.page()
+		if prompt.URL != "" {
+			p.remark("To put this machine on your tailnet, log in at:\n\n    %s\n", prompt.URL)
+		} else {
+			p.remark("Waiting: %s", prompt.Reason)
+		}
+		return p.flush()
+	}})
+	if err != nil {
+		return err
+	}
+	return s.print(res)
+}
+
+func showEnabled(p *page, r *api.WorkspaceStatusResult) {
+	p.line("%s is on the tailnet.", r.MachineName)
+	p.next("runpane workspace list")
+}
+
+func showDisabled(p *page, r *api.WorkspaceStatusResult) {
+	p.line("%s is off the tailnet. Its terminals keep running.", r.MachineName)
+}
+
+func showMachines(p *page, r *api.WorkspaceListResult) {
+	var rows [][]string
+	for _, m := range append([]api.Machine{r.Self}, r.Machines...) {
+		state, note, address := "offline", m.Error, "-"
+		switch {
+		case m.Joined:
+			state = "joined"
+		case m.ID != "" && !m.Self:
+			state, note = "unreachable", fmt.Sprintf("last seen %s; %s", p.ago(m.LastSeen), cmp.Or(m.Error, "connecting"))
+		case m.Online:
+			state = "online"
+		}
+		if m.Self {
+			note = "this machine"
+		}
+		if len(m.IPs) > 0 {
+			address = m.IPs[0]
+		}
+		rows = append(rows, []string{m.Name, state, cmp.Or(m.OS, "-"), address, cmp.Or(m.Owner, "-"), cmp.Or(m.Access, "-"), note})
+	}
+	p.table([]string{"NAME", "STATE", "OS", "ADDRESS", "OWNER", "ACCESS", "NOTE"}, rows)
+	if status := r.Self.Workspace; status != nil && status.Reason != "" {
+		p.remark("Off the tailnet: %s.", status.Reason)
+		p.next(status.Fix)
+	}
+}
+
+func showForgotten(p *page, r *api.WorkspaceForgetResult) {
+	p.line("Forgot %s and its %s.", r.Forgotten, counted(r.Panes, "Pane"))
+}
+
+func showAllowList(p *page, r *api.AllowListResult) {
+	if len(r.Allowed) == 0 {
+		p.line("%s admits no other user and no tagged machine.", r.Machine)
+		return
+	}
+	var rows [][]string
+	for _, grant := range r.Allowed {
+		rows = append(rows, []string{grant.Who, grant.Access})
+	}
+	p.table([]string{"WHO", "ACCESS"}, rows)
+}

@@ -1,0 +1,275 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/wire"
+	"panemesh/mesh"
+)
+
+// These keep a command aimed at a stopped machine under 5 s.
+const (
+	patience    = 3500 * time.Millisecond
+	dialTimeout = 3 * time.Second
+)
+
+// How long a link rests between tries. News from the tailnet, the gossip or the peer ends a rest.
+const (
+	firstRest   = 100 * time.Millisecond
+	daemonRest  = 4 * time.Second
+	offlineRest = 30 * time.Second
+	// strangerRest is for a device that never had a daemon, such as a phone.
+	strangerRest = 5 * time.Minute
+	// nudgeEvery stops two daemons from waking each other for ever.
+	nudgeEvery = 2 * time.Second
+)
+
+var (
+	errOffTailnet = errors.New("this machine is off the tailnet")
+	errRestarted  = errors.New("its daemon has restarted")
+)
+
+// link is the connection to one device. It learns which machine that is, keeps
+// track of whether it answers and, if it is a full peer, copies its journal.
+type link struct {
+	fleet  *Fleet
+	run    *run
+	client *wire.Client
+	stop   context.CancelFunc
+	wake   chan struct{}
+
+	// The rest is guarded by Fleet.mu.
+	device mesh.Device
+	// machine is set while the device answers.
+	machine *machine
+	// following says that it answers and that all that can be copied has been.
+	following bool
+	// err is why it does not answer, or why its journal is not being copied.
+	err     error
+	peerRun string
+	nudged  time.Time
+	rest    time.Duration
+	abort   context.CancelFunc
+}
+
+// linkTo starts a link. The caller holds mu.
+func (f *Fleet) linkTo(r *run, d mesh.Device) *link {
+	ctx, stop := context.WithCancel(r.ctx)
+	l := &link{fleet: f, run: r, stop: stop, wake: make(chan struct{}, 1), device: d, abort: func() {}}
+	l.client = wire.NewClient(func(context.Context) (net.Conn, error) { return dial(ctx, r.node, d.ID) }, patience)
+	r.links[d.ID] = l
+	r.running.Go(func() { l.keep(ctx) })
+	return l
+}
+
+// datedConn knows when it was made.
+type datedConn struct {
+	net.Conn
+	made time.Time
+}
+
+func dial(ctx context.Context, node *mesh.Node, device string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	c, err := node.Dial(ctx, device)
+	switch {
+	case err == nil:
+		return &datedConn{c, time.Now().Round(0)}, nil
+	case ctx.Err() != nil:
+		return nil, errNoAnswer
+	}
+	return nil, err
+}
+
+var errNoAnswer = errors.New("it does not answer")
+
+// keep tries for as long as the link lasts.
+func (l *link) keep(ctx context.Context) {
+	defer l.client.CloseIdle()
+	f := l.fleet
+	for ctx.Err() == nil {
+		attempt, abort := context.WithCancel(ctx)
+		f.mu.Lock()
+		l.abort = abort
+		f.mu.Unlock()
+		if hello, err := l.greet(attempt); err == nil {
+			l.follow(attempt, hello.MachineID)
+		}
+		abort()
+		f.mu.Lock()
+		l.rest = min(max(2*l.rest, firstRest), l.longestRest())
+		rest := l.rest
+		f.mu.Unlock()
+		select {
+		case <-l.wake:
+		case <-time.After(rest):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (l *link) longestRest() time.Duration {
+	known := l.fleet.machineOn(l.device.ID) != nil
+	switch {
+	case !known && (l.device.Level != mesh.Full || !errors.As(l.err, new(*api.Error))):
+		return strangerRest
+	case l.device.Online || l.device.Alive:
+		return daemonRest
+	}
+	return offlineRest
+}
+
+// greet asks the device which machine it is, and records the answer or its lack.
+func (l *link) greet(ctx context.Context) (*api.Hello, error) {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	hello, err := api.PeerHello.Call(limited, l.client, &api.HelloRequest{Run: l.run.id})
+	f := l.fleet
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case l.run.ctx.Err() != nil || l.run.links[l.device.ID] != l:
+		return nil, &wire.LinkError{Err: errOffTailnet}
+	case errors.Is(err, context.DeadlineExceeded):
+		err = &wire.LinkError{Err: errNoAnswer}
+	case err == nil:
+		if err = compatible(hello); err == nil {
+			err = f.bind(l, hello)
+		}
+	}
+	if err != nil {
+		l.drop(err)
+		return nil, err
+	}
+	l.peerRun = hello.Run
+	return hello, nil
+}
+
+func compatible(h *api.Hello) error {
+	switch {
+	case h.Protocol < api.OldestProtocol:
+		return api.Errorf(api.CodeUnsupported, "it speaks protocol %d, and this machine needs at least %d", h.Protocol, api.OldestProtocol).
+			WithNext("upgrade runpane on %s", h.Name)
+	case h.OldestProtocol > api.Protocol:
+		return api.Errorf(api.CodeUnsupported, "it needs at least protocol %d, and this machine speaks %d", h.OldestProtocol, api.Protocol).
+			WithNext("upgrade runpane on this machine")
+	}
+	return nil
+}
+
+// follow copies a machine's journal until that fails. A copy is kept only while
+// each side grants the other full access.
+func (l *link) follow(ctx context.Context, origin string) {
+	f, journal := l.fleet, l.fleet.cfg.Bus
+	f.mu.Lock()
+	full := l.device.Level == mesh.Full
+	f.mu.Unlock()
+	var err error
+	if full {
+		_, err = api.PeerJournal.Open(ctx, l.client, &api.PeerJournalRequest{After: journal.Position(origin)}, api.IO{
+			Item: func(item json.RawMessage) error { return l.take(ctx, origin, item) },
+		})
+	}
+	callsOnly := !full || api.Is(err, api.CodeForbidden) && err.Error() != mesh.Refused
+	if callsOnly {
+		if err = nil; f.holds(origin) {
+			err = journal.Forget(origin)
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case ctx.Err() != nil:
+	case errors.As(err, new(*wire.LinkError)):
+		l.drop(err)
+	default:
+		if err != nil && l.err == nil {
+			f.cfg.Log.Warn("copying a peer's journal", "peer", l.device.Name, "error", err)
+		}
+		l.following, l.err = callsOnly && err == nil, err
+		f.notify()
+	}
+}
+
+func (l *link) take(ctx context.Context, origin string, item json.RawMessage) error {
+	var batch api.Batch
+	if err := json.Unmarshal(item, &batch); err != nil {
+		return fmt.Errorf("unreadable batch: %w", err)
+	}
+	if err := l.fleet.cfg.Bus.Import(origin, batch); err != nil {
+		return err
+	}
+	l.fleet.mu.Lock()
+	defer l.fleet.mu.Unlock()
+	if batch.Current && !l.following && ctx.Err() == nil {
+		l.following, l.err = true, nil
+		l.fleet.notify()
+	}
+	return nil
+}
+
+// The methods below are called with Fleet.mu held.
+
+// drop notes that the device does not answer.
+func (l *link) drop(why error) {
+	if m := l.machine; m != nil {
+		l.fleet.cfg.Log.Info("lost a machine", "name", m.Name, "why", why)
+		m.link, m.LastSeen, m.downAt = nil, time.Now(), time.Now().Add(downAfter)
+		l.rest = 0
+		l.abort()
+	}
+	l.machine, l.following, l.err = nil, false, why
+	// Whatever ended one connection has probably ended them all, unannounced.
+	l.client.CloseIdle()
+	l.fleet.notify()
+}
+
+func (l *link) close() {
+	l.drop(errOffTailnet)
+	l.stop()
+	delete(l.run.links, l.device.ID)
+}
+
+// retry ends the link's rest.
+func (l *link) retry() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+// see takes in the tailnet's latest word on the device.
+func (l *link) see(d mesh.Device) {
+	old := l.device
+	l.device = d
+	switch {
+	case d.Level != old.Level:
+		l.following, l.rest = false, 0
+		l.abort()
+		l.retry()
+	case l.machine == nil && (d.Online && !old.Online || d.Alive && !old.Alive):
+		l.rest = 0
+		l.retry()
+	}
+}
+
+// greeted takes in that the device's daemon has said hello to this one.
+func (l *link) greeted(peerRun string) {
+	restarted := l.peerRun != "" && l.peerRun != peerRun
+	if l.peerRun = peerRun; restarted {
+		l.drop(&wire.LinkError{Err: errRestarted})
+		l.abort()
+	}
+	if restarted || time.Since(l.nudged) > nudgeEvery {
+		l.nudged = time.Now()
+		l.retry()
+	}
+}

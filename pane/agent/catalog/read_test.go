@@ -157,6 +157,7 @@ func TestDrawnScreens(t *testing.T) {
 		{"draft that quotes the footer", "claude", rule + "❯\u00a0why\n  esc to interrupt\n" + rule, `idle "why\nesc to interrupt"`},
 		{"cursor on a draft's only letter", "claude", rule + "❯\u00a0\x1b[7mx\x1b[m\n" + rule, `idle "x"`},
 		{"draft with a completion", "claude", rule + "❯\u00a0/he\x1b[7ml\x1b[0;2mp\x1b[m\n" + rule, `idle "/he"`},
+		{"draft under a streaming reply", "claude", "❯ go\n● Step 1.\n  Step 2.\n" + rule + "❯\u00a0dra\n" + rule, `unknown "dra"`},
 		{"empty shell mode", "claude", rule + "!\u00a0\n" + rule, `idle "!"`},
 		{"wide draft", "codex", rule + "› 修复 登录\n" + rule, `idle "修复 登录"`},
 		{"blank", "claude", "", "unknown"},
@@ -186,6 +187,7 @@ func TestPlaceholderIsGhostText(t *testing.T) {
 	want := []Step{
 		{Rule: "busy-footer", Note: "the rows under the composer do not match"},
 		{Rule: "busy-spinner", Note: "the rows over the composer do not match"},
+		{Rule: "draft-in-open-turn", Note: "there is no draft"},
 		{Rule: "composer", Matched: true},
 	}
 	if !reflect.DeepEqual(r.Trail, want) {

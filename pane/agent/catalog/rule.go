@@ -18,6 +18,8 @@ type Rule struct {
 
 	// Composer asks for the composer to be there, or not to be.
 	Composer *bool `toml:"composer"`
+	// Draft asks for text in the composer.
+	Draft bool `toml:"draft"`
 	// Above matches the last few rows over the composer, and Footer the rows under it.
 	Above  Pattern `toml:"above"`
 	Footer Pattern `toml:"footer"`
@@ -37,7 +39,7 @@ type Rule struct {
 }
 
 func (r *Rule) check(e *Entry) error {
-	needsComposer := r.Composer != nil || r.Above.set() || r.Footer.set()
+	needsComposer := r.Composer != nil || r.Draft || r.Above.set() || r.Footer.set()
 	switch {
 	case r.Name == "":
 		return errors.New("a rule needs a name")
@@ -46,7 +48,7 @@ func (r *Rule) check(e *Entry) error {
 	case r.Kind != "" && r.State != api.Blocked:
 		return fmt.Errorf("rule %q: only a blocked state has a kind", r.Name)
 	case needsComposer && !e.Composer.set():
-		return fmt.Errorf("rule %q: composer, above and footer need the agent's composer pattern", r.Name)
+		return fmt.Errorf("rule %q: composer, draft, above and footer need the agent's composer pattern", r.Name)
 	case !needsComposer && !r.Last.set() && !r.Bottom.set() && !r.Dialog.set() && !r.Menu:
 		return fmt.Errorf("rule %q has no condition, so it would match every screen", r.Name)
 	case r.Pick != "":
@@ -64,6 +66,8 @@ func (r *Rule) miss(v *view) string {
 		return "the composer is on screen"
 	case (r.Composer != nil && *r.Composer || r.Above.set() || r.Footer.set()) && !present:
 		return "no composer is on screen"
+	case r.Draft && !v.composer.HasUndeliveredText:
+		return "there is no draft"
 	case r.Footer.set() && !r.Footer.match(joinRows(v.footer())):
 		return "the rows under the composer do not match"
 	case r.Above.set() && !r.Above.match(joinRows(v.above())):

@@ -1,0 +1,74 @@
+package cost
+
+import (
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/agent/transcript"
+)
+
+// places knows which Pane was in which directory.
+type places struct {
+	own        []*place
+	here, away map[string][]*place
+}
+
+type place struct {
+	pane api.PaneRecord
+	tally
+}
+
+func (p *places) add(pane api.PaneRecord, own bool) {
+	if p.here == nil {
+		p.here, p.away = map[string][]*place{}, map[string][]*place{}
+	}
+	added := &place{pane: pane}
+	if !own {
+		p.away[pane.WorktreePath] = append(p.away[pane.WorktreePath], added)
+		return
+	}
+	p.own = append(p.own, added)
+	if pane.WorktreePath == "" {
+		return
+	}
+	for _, dir := range transcript.Spellings(pane.WorktreePath) {
+		p.here[dir] = append(p.here[dir], added)
+	}
+}
+
+// attribute gives each reply to the Pane in whose worktree it was made. An agent
+// that went on to a subdirectory still works for the Pane in which it began.
+func (p *places) attribute(usage []transcript.Usage, prices *transcript.Prices) (rows []api.PaneCost, unattributed *api.CostSlice) {
+	var outside tally
+	for _, u := range usage {
+		owner := newestAt(p.here[u.Dir], u.At)
+		if owner == nil && newestAt(p.away[u.Dir], u.At) != nil && u.Dir != "" {
+			continue // it came with a conversation from another machine, which counts it
+		}
+		if owner == nil {
+			owner = newestAt(p.here[u.StartDir], u.At)
+		}
+		if owner == nil {
+			outside.add(u, prices.Cost(u))
+		} else {
+			owner.add(u, prices.Cost(u))
+		}
+	}
+	for _, own := range p.own {
+		rows = append(rows, api.PaneCost{
+			PaneID: own.pane.ID, PaneName: own.pane.Name, WorktreePath: own.pane.WorktreePath, RepoID: own.pane.RepoID,
+			CreatedAtMs: own.pane.CreatedAt.UnixMilli(), CostSlice: *own.slice(),
+		})
+	}
+	return rows, outside.slice()
+}
+
+// newestAt returns the last of the Panes to have been created by then.
+func newestAt(candidates []*place, at time.Time) (newest *place) {
+	for _, c := range candidates {
+		if !c.pane.CreatedAt.After(at) && (newest == nil || c.pane.CreatedAt.After(newest.pane.CreatedAt)) {
+			newest = c
+		}
+	}
+	return newest
+}

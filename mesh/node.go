@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -144,6 +145,12 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer func() {
+		n.mu.Lock()
+		open := slices.Collect(maps.Keys(n.conns))
+		n.mu.Unlock()
+		for _, c := range open {
+			c.Close()
+		}
 		time.Sleep(linger)
 		server.Close()
 	}()

@@ -20,7 +20,9 @@ func (f *Fleet) roster() roster {
 }
 
 func (m *machine) entry() entry {
-	return entry{id: m.ID, name: m.Name, mine: m.Mine, up: m.link != nil, lastSeen: m.LastSeen}
+	// The control server learns of a crash seconds before a link does.
+	up := m.link != nil && m.link.device.Online
+	return entry{id: m.ID, name: m.Name, mine: m.Mine, up: up, lastSeen: m.LastSeen}
 }
 
 // label is called for every row of a list, so it looks at namesakes only. The caller holds mu.

@@ -184,9 +184,7 @@ func TestWipedMachineTakesItsName(t *testing.T) {
 	devbox := fresh(t).join(net, "devbox", "")
 	laptop.follows(devbox)
 	eventually(t, "the name moves", func() bool { id, _ := laptop.Resolve("dev"); return id == devbox.id() })
-	if got := laptop.Reach("").Unreachable; !slices.Equal(got, []string{"devbox-" + old.id()}) {
-		t.Errorf("unreachable = %v", got)
-	}
+	eventually(t, "the old one is told apart", func() bool { return slices.Equal(laptop.Reach("").Unreachable, []string{"devbox-" + old.id()}) })
 	must(laptop, api.WorkspaceForget, &api.WorkspaceForgetRequest{Name: "devbox"})
 	if !slices.Equal(laptop.Machines(), []string{laptop.id(), devbox.id()}) {
 		t.Error("forget did not pick the one that was replaced")

@@ -265,11 +265,13 @@ func (l *link) see(d mesh.Device) {
 func (l *link) greeted(peerRun string) {
 	restarted := l.peerRun != "" && l.peerRun != peerRun
 	if l.peerRun = peerRun; restarted {
-		l.drop(&wire.LinkError{Err: errRestarted})
-		l.abort()
+		l.drop(errRestarted)
 	}
 	if restarted || time.Since(l.nudged) > nudgeEvery {
-		l.nudged = time.Now()
+		if l.nudged = time.Now(); l.machine == nil {
+			// A try that began before the peer was there would sit out TCP's retransmission timer.
+			l.abort()
+		}
 		l.retry()
 	}
 }

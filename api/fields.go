@@ -11,6 +11,7 @@ import (
 //
 //	json      the name in a JSON request
 //	flag      the flag, then its aliases
+//	short     a one-letter form of a flag that has no aliases
 //	arg       the name of a positional argument; a list takes all that remain
 //	file      flags that read the value from a file, or from standard input for "-"
 //	value     what help shows in place of the value
@@ -20,6 +21,7 @@ import (
 type Field struct {
 	JSON      string
 	Flags     []string
+	Short     string
 	Arg       string
 	FileFlags []string
 	Value     string
@@ -38,6 +40,7 @@ func (c *Command) Fields() []Field {
 		field := Field{
 			JSON:      strings.Split(f.Tag.Get("json"), ",")[0],
 			Flags:     tagList(f.Tag.Get("flag")),
+			Short:     f.Tag.Get("short"),
 			Arg:       f.Tag.Get("arg"),
 			FileFlags: tagList(f.Tag.Get("file")),
 			Value:     f.Tag.Get("value"),

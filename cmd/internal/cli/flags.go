@@ -36,7 +36,7 @@ func declareFlags(flags *pflag.FlagSet, c *api.Command) []*givenFlag {
 	for _, f := range c.Fields() {
 		for i, name := range slices.Concat(f.Flags, f.FileFlags) {
 			g := &givenFlag{field: f, name: name, fromFile: i >= len(f.Flags)}
-			if flag := flags.VarPF(g, name, "", f.Help); isSwitch(f) {
+			if flag := flags.VarPF(g, name, f.Short, f.Help); isSwitch(f) {
 				flag.NoOptDefVal = "true"
 			}
 			given = append(given, g)

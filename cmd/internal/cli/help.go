@@ -111,6 +111,9 @@ func fieldRows(c *api.Command) [][2]string {
 		if f.Arg != "" {
 			spellings = append(spellings, "<"+f.Arg+">")
 		}
+		if f.Short != "" {
+			spellings = append(spellings, "-"+f.Short)
+		}
 		if f.Flags != nil {
 			spellings = append(spellings, "--"+strings.Join(f.Flags, ", --")+placeholder(f))
 		}

@@ -1,0 +1,314 @@
+package api
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// The limits of locks.
+const (
+	MaxLocks    = 512
+	MaxLockTTL  = 24 * time.Hour
+	maxLockName = 128
+	maxLockNote = 500
+)
+
+// LockAcquire takes a lock.
+var LockAcquire = declare[LockAcquireRequest, LockAcquireResult](Command{
+	Name:    "lock acquire",
+	Summary: "Take or renew a named lock, waiting for it if asked",
+	Details: "Waiters are served in the order they came. A lock is freed by `lock release`, by its time running out, or when its holder's panel or Pane ends. " +
+		"It is granted by its home: the machine given with --machine, else the one set with `lock home`. Exit 1 means that another holds it.",
+	Examples:      []string{"runpane lock acquire --name staging-db --ttl 10m --wait 30m --note 'schema migration'"},
+	Place:         AtLocal,
+	Effect:        Resumable,
+	Interruptible: true,
+})
+
+// OnLock names a lock, and who is acting on it.
+type OnLock struct {
+	Name  string `json:"name" flag:"name" value:"name" required:"true" help:"The lock: up to 128 letters, digits, dots, underscores and hyphens"`
+	Note  string `json:"note,omitempty" flag:"note" value:"text" help:"What the lock is for; outside a Pane it is required, and stands for the holder"`
+	Pane  string `json:"pane,omitempty" flag:"pane" value:"pane" help:"Act for this Pane, not the caller's"`
+	Panel string `json:"panel,omitempty" flag:"panel" value:"panel" help:"Act for this panel, not the caller's"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (o *OnLock) Check() error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	if o.Name == "" || len(o.Name) > maxLockName || strings.Trim(o.Name, allowed) != "" {
+		return Errorf(CodeInvalid, "%q is no lock name: use 1 to %d letters, digits, dots, underscores and hyphens", o.Name, maxLockName)
+	}
+	if utf8.RuneCountInString(o.Note) > maxLockNote {
+		return Errorf(CodeInvalid, "--note is longer than %d characters", maxLockNote)
+	}
+	return nil
+}
+
+// AuditSubject implements Audited.
+func (o *OnLock) AuditSubject() string { return o.Name }
+
+// LockAcquireRequest is the request of `lock acquire`.
+type LockAcquireRequest struct {
+	Common
+	OnLock
+	TTL  *Millis `json:"ttlMs" flag:"ttl" required:"true" help:"How long to hold it, up to 24h; acquire it again to renew"`
+	Wait Millis  `json:"waitMs,omitempty" flag:"wait" help:"How long to wait for it to come free (default: not at all)"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *LockAcquireRequest) Check() error {
+	if ttl := r.TTL.Duration(); ttl <= 0 || ttl > MaxLockTTL {
+		return Errorf(CodeInvalid, "--ttl must be from 1ms to 24h, not %v", ttl)
+	}
+	return r.OnLock.Check()
+}
+
+// LockOwner is who holds a lock.
+type LockOwner struct {
+	// Kind is pane, or external for a holder that is known only by its Label.
+	Kind    string `json:"kind"`
+	PaneID  string `json:"paneId,omitempty"`
+	PanelID string `json:"panelId,omitempty"`
+	Label   string `json:"label,omitempty"`
+}
+
+// Lock is a held lock.
+type Lock struct {
+	Name       string    `json:"name"`
+	Scope      string    `json:"scope"`
+	Owner      LockOwner `json:"owner"`
+	Note       string    `json:"note,omitempty"`
+	AcquiredAt time.Time `json:"acquiredAt"`
+	ExpiresAt  time.Time `json:"expiresAt"`
+	TTL        Millis    `json:"ttlMs"`
+	// Token is higher for each new holder, and stays the same over renewals.
+	Token uint64 `json:"fencingToken"`
+	// Home is the machine that granted it, and Stale is set while that is unreachable.
+	Home  string `json:"home,omitempty"`
+	Stale bool   `json:"stale,omitempty"`
+}
+
+// LockAnswer is what the results of acquire and release share.
+type LockAnswer struct {
+	Outcome
+	Home string `json:"home"`
+	Lock *Lock  `json:"lock,omitempty"`
+	// HeldBy and ExpiresAt are set when another holder stands in the way.
+	HeldBy    *LockOwner `json:"heldBy,omitempty"`
+	ExpiresAt time.Time  `json:"expiresAt,omitzero"`
+}
+
+// LockAcquireResult is the result of `lock acquire`.
+type LockAcquireResult struct {
+	LockAnswer
+	Acquired bool   `json:"acquired"`
+	Renewed  bool   `json:"renewed"`
+	TimedOut bool   `json:"timedOut"`
+	Waited   Millis `json:"waitedMs"`
+}
+
+// LockRelease frees a lock.
+var LockRelease = declare[LockReleaseRequest, LockReleaseResult](Command{
+	Name:     "lock release",
+	Summary:  "Free a lock that you hold, or with --force another's",
+	Examples: []string{"runpane lock release --name staging-db --note 'schema migration'"},
+	Place:    AtLocal,
+	Effect:   Resumable,
+})
+
+// LockReleaseRequest is the request of `lock release`.
+type LockReleaseRequest struct {
+	Common
+	OnLock
+	Force bool `json:"force,omitempty" flag:"force" help:"Free it whoever holds it"`
+}
+
+// LockReleaseResult is the result of `lock release`. Releasing a free lock is OK.
+type LockReleaseResult struct {
+	LockAnswer
+	Released bool `json:"released"`
+	Forced   bool `json:"forced"`
+	// Reason is not-owner when the release was refused.
+	Reason string `json:"reason,omitempty"`
+}
+
+// LockList lists locks.
+var LockList = declare[Empty, LockListResult](Command{
+	Name:    "lock list",
+	Summary: "List the locks that are held, on every machine",
+	Place:   AtLocal,
+	Access:  Read,
+})
+
+// LockListResult is the result of `lock list`.
+type LockListResult struct {
+	Outcome
+	// Home is where `lock acquire` would go, if anywhere.
+	Home  string    `json:"home,omitempty"`
+	Locks []LockRow `json:"locks"`
+	Reach
+}
+
+// LockRow is a row of `lock list`. Machine is its Home, under the name that every list uses.
+type LockRow struct {
+	Lock
+	Machine string `json:"machine"`
+}
+
+// LockHome sets the machine that grants locks.
+var LockHome = declare[LockHomeRequest, LockHomeResult](Command{
+	Name:    "lock home",
+	Summary: "Choose the machine that grants locks, for the whole workspace",
+	Details: "Pick one that is rarely asleep: while it is unreachable, nothing is granted. " +
+		"The present home hands over, and only when no lock is held. With no argument, it prints the home.",
+	Examples: []string{"runpane lock home devbox"},
+	Place:    AtLocal,
+	Effect:   OnceIfAsked,
+})
+
+// LockHomeRequest is the request of `lock home`.
+type LockHomeRequest struct {
+	Common
+	Home  string `json:"home,omitempty" arg:"machine" help:"The new home"`
+	Force bool   `json:"force,omitempty" flag:"force" help:"Take over from a home that is unreachable, which may then still grant locks to those who reach it"`
+}
+
+// AuditSubject implements Audited.
+func (r *LockHomeRequest) AuditSubject() string { return r.Home }
+
+// LockHomeResult is the result of `lock home`.
+type LockHomeResult struct {
+	Outcome
+	Home    string `json:"home"`
+	Changed bool   `json:"changed"`
+	Forced  bool   `json:"forced,omitempty"`
+}
+
+// LockSetting says which machine is the home.
+type LockSetting struct {
+	// Home is a machine's id. It is empty until a home has been set.
+	Home string `json:"home,omitempty"`
+	// Term orders settings: the highest wins.
+	Term uint64 `json:"term,omitempty"`
+	// Settled is the last term whose locks are known to have ended, all of them.
+	Settled uint64 `json:"settled,omitempty"`
+	// Floor is the highest token known to have been given before this term.
+	Floor uint64 `json:"floor,omitempty"`
+}
+
+// LockRouting is the part of a request to a home that says why it went there.
+type LockRouting struct {
+	// Setting is the sender's. It is absent when the caller named the machine.
+	Setting *LockSetting `json:"setting,omitempty"`
+}
+
+// LockRedirect is the part of a home's result that sends the request elsewhere.
+type LockRedirect struct {
+	Moved *LockSetting `json:"moved,omitempty"`
+}
+
+// LockClaim is a lock and its would-be holder, as the caller's daemon resolved them.
+type LockClaim struct {
+	Name  string    `json:"name"`
+	Scope string    `json:"scope"`
+	Owner LockOwner `json:"owner"`
+	// Run is that of the owner's panel, when it is known.
+	Run *int `json:"run,omitempty"`
+}
+
+// AuditSubject implements Audited.
+func (c *LockClaim) AuditSubject() string { return c.Name }
+
+// PeerLockAcquire is `lock acquire` at the home.
+var PeerLockAcquire = declare[PeerLockAcquireRequest, PeerLockAcquireResult](Command{
+	Name: "peer lock acquire", Summary: "Grant a lock of this machine's; an item says that the request is waiting",
+	Shape: Stream, Effect: OnceIfAsked, Interruptible: true, Internal: true,
+})
+
+// PeerLockAcquireRequest is the request of `peer lock acquire`.
+type PeerLockAcquireRequest struct {
+	Common
+	LockRouting
+	LockClaim
+	Note string `json:"note,omitempty"`
+	TTL  Millis `json:"ttlMs"`
+	Wait Millis `json:"waitMs,omitempty"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *PeerLockAcquireRequest) Check() error {
+	return (&LockAcquireRequest{OnLock: OnLock{Name: r.Name, Note: r.Note}, TTL: &r.TTL}).Check()
+}
+
+// PeerLockAcquireResult is the result of `peer lock acquire`.
+type PeerLockAcquireResult struct {
+	LockAcquireResult
+	LockRedirect
+}
+
+// PeerLockRelease is `lock release` at the home.
+var PeerLockRelease = declare[PeerLockReleaseRequest, PeerLockReleaseResult](Command{
+	Name: "peer lock release", Summary: "Free a lock of this machine's", Effect: OnceIfAsked, Internal: true,
+})
+
+// PeerLockReleaseRequest is the request of `peer lock release`.
+type PeerLockReleaseRequest struct {
+	Common
+	LockRouting
+	LockClaim
+	Force bool `json:"force,omitempty"`
+}
+
+// PeerLockReleaseResult is the result of `peer lock release`.
+type PeerLockReleaseResult struct {
+	LockReleaseResult
+	LockRedirect
+}
+
+// PeerLockMove is `lock home` at the home, or at the new one when there is none to hand over.
+var PeerLockMove = declare[PeerLockMoveRequest, PeerLockMoveResult](Command{
+	Name: "peer lock move", Summary: "Begin a new term for the home of locks", Effect: OnceIfAsked, Internal: true,
+})
+
+// PeerLockMoveRequest is the request of `peer lock move`.
+type PeerLockMoveRequest struct {
+	Common
+	LockRouting
+	To    string `json:"to"`
+	Force bool   `json:"force,omitempty"`
+}
+
+// PeerLockMoveResult is the result of `peer lock move`.
+type PeerLockMoveResult struct {
+	Outcome
+	LockRedirect
+	Setting LockSetting `json:"setting"`
+}
+
+// LockRecord is a held lock, as its home stores it.
+type LockRecord struct {
+	Lock
+	Run *int `json:"run,omitempty"`
+	// Term is that of the setting under which it was granted, or 0 if its caller named the machine.
+	Term uint64 `json:"term,omitempty"`
+}
+
+// LockLedger is one machine's copy of the setting, and the last token that it gave.
+type LockLedger struct {
+	Setting LockSetting `json:"setting,omitzero"`
+	Token   uint64      `json:"token,omitempty"`
+}
+
+// Kind implements Thing.
+func (LockRecord) Kind() string { return "lock" }
+
+// Key implements Thing.
+func (l LockRecord) Key() string { return l.Scope + "/" + l.Name }
+
+// Kind implements Thing.
+func (LockLedger) Kind() string { return "lock-ledger" }
+
+// Key implements Thing.
+func (LockLedger) Key() string { return "ledger" }

@@ -1,0 +1,179 @@
+package lock
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+const maxWaiters = 1024
+
+// waiter is a request at the home. Its answer is set before done is closed.
+type waiter struct {
+	req  *api.PeerLockAcquireRequest
+	done chan struct{}
+	res  api.PeerLockAcquireResult
+	err  error
+}
+
+func keyOf(claim api.LockClaim) string {
+	return api.LockRecord{Lock: api.Lock{Name: claim.Name, Scope: claim.Scope}}.Key()
+}
+
+// settle frees what is over and serves the waiters. The caller holds s.mu.
+func (s *Service) settle() error {
+	if err := s.adopt(nil); err != nil {
+		return err
+	}
+	for _, lock := range bus.Own[api.LockRecord](s.Bus) {
+		if s.over(lock, time.Now()) {
+			if err := s.Bus.Delete(lock, api.Event{}); err != nil {
+				return err
+			}
+		}
+	}
+	s.waiters = slices.DeleteFunc(s.waiters, func(w *waiter) bool {
+		w.res, w.err = s.try(w.req)
+		answered := w.err != nil || w.res.Acquired || w.res.Moved != nil
+		if answered {
+			close(w.done)
+		}
+		return answered
+	})
+	return nil
+}
+
+// try grants a request, or says what stands in its way.
+func (s *Service) try(req *api.PeerLockAcquireRequest) (res api.PeerLockAcquireResult, err error) {
+	self, key, now := s.Bus.MachineID(), keyOf(req.LockClaim), time.Now().UTC()
+	if res.Moved = s.movedFor(req.LockRouting); res.Moved != nil {
+		return res, nil
+	}
+	res.Home = s.name(self)
+	for _, held := range s.binding() {
+		counts := held.Origin == self || req.Setting != nil
+		if counts && held.Value.Key() == key && held.Value.Owner != req.Owner {
+			res.LockAnswer = s.refusal(held)
+			return res, nil
+		}
+	}
+	held, renewed := bus.Get[api.LockRecord](s.Bus, self, key)
+	lock := held.Value
+	if !renewed {
+		if len(bus.Own[api.LockRecord](s.Bus)) >= api.MaxLocks {
+			return res, api.Errorf(api.CodeRefused, "%s holds %d locks, which is the limit", res.Home, api.MaxLocks).WithNext("runpane lock list")
+		}
+		lock.Lock = api.Lock{Name: req.Name, Scope: req.Scope, Owner: req.Owner, AcquiredAt: now}
+		if lock.Token, err = s.nextToken(now); err != nil {
+			return res, err
+		}
+	}
+	if req.Note != "" {
+		lock.Note = req.Note
+	}
+	if req.Setting != nil {
+		lock.Term = max(s.setting().Term, soloTerm)
+	}
+	lock.TTL, lock.ExpiresAt, lock.Run = req.TTL, now.Add(req.TTL.Duration()), req.Run
+	if s.over(lock, now) {
+		return res, api.Errorf(api.CodeRefused, "the panel or Pane that would hold %s has ended", req.Name)
+	}
+	if err := s.Bus.Put(lock, api.Event{}); err != nil {
+		return res, err
+	}
+	res.OK, res.Acquired, res.Renewed, res.Lock = true, true, renewed, s.describe(heldLock{Origin: self, Value: lock})
+	return res, nil
+}
+
+func (s *Service) refusal(held heldLock) api.LockAnswer {
+	lock := s.describe(held)
+	return api.LockAnswer{Home: s.name(s.Bus.MachineID()), Lock: lock, HeldBy: &lock.Owner, ExpiresAt: lock.ExpiresAt}
+}
+
+func (s *Service) grant(ctx context.Context, req *api.PeerLockAcquireRequest, streams api.IO) (*api.PeerLockAcquireResult, error) {
+	w := &waiter{req: req, done: make(chan struct{})}
+	queued, err := s.enqueue(w)
+	if err != nil {
+		return nil, err
+	}
+	if queued {
+		if streams.Item != nil {
+			_ = streams.Send(struct{}{}) // A caller that has left ends ctx.
+		}
+		select {
+		case <-w.done:
+		case <-time.After(req.Wait.Duration()):
+		case <-ctx.Done():
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dequeue(w)
+	if ctx.Err() == nil {
+		w.res.TimedOut = queued && !w.res.Acquired
+		return &w.res, w.err
+	}
+	// Nobody would hear of the grant, and so nobody would release it.
+	held, ok := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), keyOf(req.LockClaim))
+	if ok && w.res.Acquired && !w.res.Renewed && held.Value.ExpiresAt.Equal(w.res.Lock.ExpiresAt) {
+		if err := s.Bus.Delete(held.Value, api.Event{}); err != nil {
+			return nil, err
+		}
+	}
+	return nil, api.Errorf(api.CodeUnreachable, "%s stopped serving the request for %s", w.res.Home, req.Name).WithNext("repeat the command")
+}
+
+// enqueue gives a request its first try, and reports whether it goes on waiting.
+func (s *Service) enqueue(w *waiter) (queued bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.waiters) >= maxWaiters && w.req.Wait > 0 {
+		return false, api.Errorf(api.CodeRefused, "%d requests are waiting for locks, which is the limit", maxWaiters)
+	}
+	if err := s.adopt(w.req.Setting); err != nil {
+		return false, err
+	}
+	s.waiters = append(s.waiters, w)
+	if err = s.settle(); err != nil || w.req.Wait <= 0 {
+		s.dequeue(w)
+	}
+	return slices.Contains(s.waiters, w), err
+}
+
+func (s *Service) dequeue(w *waiter) {
+	s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
+}
+
+// free leaves the waiters to Run, which its change wakes.
+func (s *Service) free(_ context.Context, req *api.PeerLockReleaseRequest) (*api.PeerLockReleaseResult, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.catchUp(req.LockRouting); err != nil {
+		return nil, err
+	}
+	res := new(api.PeerLockReleaseResult)
+	if res.Moved = s.movedFor(req.LockRouting); res.Moved != nil {
+		return res, nil
+	}
+	res.OK, res.Home = true, s.name(s.Bus.MachineID())
+	held, ok := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), keyOf(req.LockClaim))
+	switch {
+	case !ok:
+		return res, nil
+	case held.Value.Owner != req.Owner && !req.Force:
+		res.LockAnswer, res.Reason = s.refusal(held), "not-owner"
+		return res, nil
+	}
+	res.Released, res.Forced, res.Lock = true, held.Value.Owner != req.Owner, s.describe(held)
+	return res, s.Bus.Delete(held.Value, api.Event{})
+}
+
+func (s *Service) catchUp(routing api.LockRouting) error {
+	if err := s.adopt(routing.Setting); err != nil {
+		return err
+	}
+	return s.settle()
+}

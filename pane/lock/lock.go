@@ -1,0 +1,153 @@
+// Package lock owns named locks: which machine is their home, and at the home
+// who holds each and who is next.
+//
+// Only one machine may grant a name at a time. So the home itself writes the
+// setting that replaces it, when it holds nothing, and grants no more from then
+// on. Where that cannot be had (the first setting, or a forced one) the new home
+// honours the locks that it can see at other machines until they end.
+package lock
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+// globalScope is the scope of a caller that belongs to no Session.
+const globalScope = "global"
+
+// Names finds the Panes and panels that users name.
+type Names interface {
+	PaneID(c api.Common, selector string) (string, error)
+	PanelID(c api.Common, selector string) (string, error)
+}
+
+// Service serves the lock commands. Run must be running.
+type Service struct {
+	Bus       *bus.Bus
+	Directory api.Directory
+	Names     Names
+	Caller    api.Caller
+	Log       *slog.Logger
+
+	// mu orders every change of this machine's locks and ledger.
+	mu sync.Mutex
+	// waiters are the requests not yet answered, oldest first.
+	waiters []*waiter
+}
+
+// Register adds the handlers.
+func (s *Service) Register(h api.Handlers) {
+	api.LockAcquire.Serve(h, s.acquire)
+	api.LockRelease.Serve(h, s.release)
+	api.LockList.Serve(h, s.list)
+	api.LockHome.Serve(h, s.home)
+	api.PeerLockAcquire.ServeStream(h, s.grant)
+	api.PeerLockRelease.Serve(h, s.free)
+	api.PeerLockMove.Serve(h, s.move)
+}
+
+// Run frees locks as they expire or their holders end, until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		changed := s.Bus.Changed()
+		s.mu.Lock()
+		err := s.settle()
+		held := s.binding()
+		s.mu.Unlock()
+		// Timers stand still while a machine sleeps, so none runs for long.
+		const recheck = 5 * time.Second
+		var due <-chan time.Time
+		if err != nil {
+			s.Log.Warn("locks could not be brought up to date", "error", err)
+			changed, due = nil, time.After(recheck)
+		} else if len(held) > 0 {
+			first := slices.MinFunc(held, func(a, b heldLock) int { return a.Value.ExpiresAt.Compare(b.Value.ExpiresAt) })
+			due = time.After(min(recheck, time.Until(first.Value.ExpiresAt)))
+		}
+		select {
+		case <-changed:
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+}
+
+type heldLock = bus.Held[api.LockRecord]
+
+func (s *Service) name(machineID string) string { return s.Directory.Locate(machineID).Machine }
+
+func (s *Service) describe(held heldLock) *api.Lock {
+	lock, at := held.Value.Lock, s.Directory.Locate(held.Origin)
+	lock.Home, lock.Stale = at.Machine, at.Stale
+	return &lock
+}
+
+// binding returns the locks that this machine must respect: its own, and those
+// that another home granted in a term that is not known to be over.
+func (s *Service) binding() (locks []heldLock) {
+	all := bus.All[api.LockRecord](s.Bus)
+	if len(all) == 0 {
+		return nil
+	}
+	settled, now := s.setting().Settled, time.Now()
+	for _, held := range all {
+		if held.Origin == s.Bus.MachineID() || held.Value.Term > settled && !s.over(held.Value, now) {
+			locks = append(locks, held)
+		}
+	}
+	return locks
+}
+
+// over reports whether a lock has expired or its holder has ended. A holder that
+// the view lacks is not over: its record may still be on the way.
+func (s *Service) over(lock api.LockRecord, now time.Time) bool {
+	if !now.Before(lock.ExpiresAt) {
+		return true
+	}
+	if _, _, gone := find[api.PaneRecord](s.Bus, lock.Owner.PaneID); gone {
+		return true
+	}
+	panel, found, gone := find[api.PanelRecord](s.Bus, lock.Owner.PanelID)
+	if !found || lock.Run == nil || panel.Run == *lock.Run {
+		return gone || found && panel.Ended != nil
+	}
+	return panel.Run > *lock.Run
+}
+
+// find looks up a Pane or panel by its id. gone says that it has been deleted.
+func find[T api.Thing](b *bus.Bus, id string) (thing T, found, gone bool) {
+	_, origin, _ := api.ParseID(id)
+	// In this order, a thing that appears between the two is not taken for deleted.
+	_, known := bus.Last[T](b, origin, id)
+	held, found := bus.Get[T](b, origin, id)
+	return held.Value, found, known && !found
+}
+
+func (s *Service) list(_ context.Context, req *api.Empty) (*api.LockListResult, error) {
+	var only string
+	if req.Machine != "" {
+		var err error
+		if only, err = s.Directory.Resolve(req.Machine); err != nil {
+			return nil, err
+		}
+	}
+	res := &api.LockListResult{Outcome: api.Done, Locks: []api.LockRow{}, Reach: s.Directory.Reach(only)}
+	if home := cmp.Or(only, s.homeUnder(s.setting())); home != "" {
+		res.Home = s.name(home)
+	}
+	for _, held := range bus.All[api.LockRecord](s.Bus) {
+		if (only == "" || only == held.Origin) && !s.over(held.Value, time.Now()) {
+			lock := s.describe(held)
+			res.Locks = append(res.Locks, api.LockRow{Lock: *lock, Machine: lock.Home})
+		}
+	}
+	slices.SortFunc(res.Locks, func(a, b api.LockRow) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Home, b.Home)) })
+	return res, nil
+}

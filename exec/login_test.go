@@ -97,7 +97,7 @@ func TestCapturedOnceUntilChangedOrReloaded(t *testing.T) {
 		t.Fatalf("the profile's runs: %q", runs)
 	}
 	h := api.Handlers{}
-	(&Service{Login: l, Machine: func() string { return "laptop" }}).Register(h)
+	(&Service{Login: l, Directory: alone{}}).Register(h)
 	if res, err := api.ShellReload.Call(t.Context(), h, &api.Empty{}); err != nil || !res.OK || Getenv(l.Env(t.Context()), "V") != "2" {
 		t.Fatalf("reload: %+v, %v", res, err)
 	}

@@ -108,6 +108,7 @@ func (s *session) run(ctx context.Context, req api.Request, g *globals) (err err
 	if s.dir, err = datadir.Resolve(g.paneDir); err != nil {
 		return err
 	}
+	s.dir.PointSSHAgent(s.Getenv("SSH_AUTH_SOCK"))
 	s.from = api.Standpoint{PaneID: s.Getenv("PANE_SESSION_ID"), PanelID: s.Getenv("PANE_PANEL_ID")}
 	s.from.Dir, _ = os.Getwd() // A deleted directory is simply no standpoint.
 	head.From = s.from

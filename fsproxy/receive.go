@@ -1,0 +1,226 @@
+package fsproxy
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"panemesh/api"
+	"panemesh/bus/durable"
+)
+
+const (
+	ownerAll = 0o700
+	// committers is how many small files are synced at once. One after another,
+	// a tree of them would spend its time waiting for the disk.
+	committers    = 16
+	progressEvery = 100 * time.Millisecond
+)
+
+// receiver puts one batch in place.
+type receiver struct {
+	*Service
+	in      io.Reader
+	streams api.IO
+	small   errgroup.Group
+	count   api.CopyCount
+	told    time.Time
+}
+
+func (s *Service) receive(ctx context.Context, req *api.FilesTargetRequest, streams api.IO) (*api.FilesReceiveResult, error) {
+	if streams.In == nil || streams.Item == nil {
+		return nil, errNoStreams
+	}
+	s.drafts.sweep(time.Now())
+	root, err := s.rootOf(req)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(root), 0o777); err != nil {
+		return nil, s.explain("write", root, err)
+	}
+	if req.Source.Folder {
+		if err := s.drafts.remember(copyKey(req), root); err != nil {
+			return nil, err
+		}
+	}
+	r := &receiver{Service: s, in: bufio.NewReaderSize(streams.In, chunk), streams: streams}
+	r.small.SetLimit(committers)
+	err = r.placeAll(ctx, root, req.Entries)
+	if failed := r.small.Wait(); failed != nil {
+		return nil, failed
+	}
+	if err != nil {
+		return nil, err
+	}
+	if req.Last {
+		s.drafts.forget(copyKey(req))
+	}
+	return &api.FilesReceiveResult{Outcome: api.Done, Machine: s.name(), Root: root, CopyCount: r.count}, nil
+}
+
+func (r *receiver) placeAll(ctx context.Context, root string, entries []api.FileEntry) error {
+	for _, e := range entries {
+		path, err := pathOf(root, e)
+		if err != nil {
+			return err
+		}
+		if err := r.place(ctx, path, e); err != nil {
+			return r.explain("write", path, err)
+		}
+	}
+	// Only an input that is read to its end has been checked, and lets its sender finish.
+	_, err := transfer(ctx, io.Discard, r.in, -1)
+	return err
+}
+
+func (r *receiver) place(ctx context.Context, path string, e api.FileEntry) error {
+	old, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case old.IsDir() != e.Mode.IsDir():
+		return api.Errorf(api.CodeConflict, "%s exists on %s, and only one of it and its source is a folder", path, r.name()).
+			WithNext("move it away, or choose another destination")
+	case old.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+		return notAFile(path)
+	}
+	switch e.Mode.Type() {
+	case fs.ModeDir:
+		return r.folder(path, e, old != nil)
+	case fs.ModeSymlink:
+		r.count.Links++
+		return link(path, string(e.Link))
+	case 0:
+		r.count.Files++
+		return r.file(ctx, path, e)
+	}
+	return api.Errorf(api.CodeInvalid, "%s is of a kind that cannot be copied", e.Name)
+}
+
+// folder leaves the mode of one that exists, as cp does, unless it is to be sealed.
+func (r *receiver) folder(path string, e api.FileEntry, exists bool) error {
+	if e.Sealed {
+		if err := r.small.Wait(); err != nil {
+			return err
+		}
+		return os.Chmod(path, e.Mode.Perm())
+	}
+	if r.count.Folders++; exists {
+		return nil
+	}
+	if err := os.Mkdir(path, ownerAll); err != nil {
+		return err
+	}
+	return os.Chmod(path, e.Mode.Perm()|ownerAll)
+}
+
+func link(path, target string) error {
+	if old, err := os.Readlink(path); err == nil && old == target {
+		return nil
+	}
+	next := filepath.Join(filepath.Dir(path), durable.TempPrefix+api.NewToken())
+	if err := os.Symlink(target, next); err != nil {
+		return err
+	}
+	defer os.Remove(next)
+	return os.Rename(next, path)
+}
+
+func (r *receiver) file(ctx context.Context, path string, e api.FileEntry) error {
+	var h header
+	if err := binary.Read(r.in, binary.BigEndian, &h); err != nil {
+		return err
+	}
+	if h.Offset < 0 || h.Offset > h.Size || h.InPlace && (e.Have == nil || !e.Have.InPlace) {
+		return api.Errorf(api.CodeInvalid, "the stream for %s is malformed", path)
+	}
+	r.count.ReusedBytes += h.Offset
+	r.advance(h.Offset)
+	switch {
+	case h.InPlace:
+		return os.Chmod(path, e.Mode.Perm())
+	case h.Size > chunk || e.Have != nil && !e.Have.InPlace:
+		return r.large(ctx, path, e.Mode.Perm(), h)
+	}
+	var data bytes.Buffer
+	if err := r.rest(ctx, &data, sha256.New(), h); err != nil {
+		return err
+	}
+	r.small.Go(func() error {
+		return r.explain("write", path, durable.Replace(path, e.Mode.Perm(), func(f *os.File) error {
+			_, err := data.WriteTo(f)
+			return err
+		}))
+	})
+	return nil
+}
+
+// large writes a file through a draft that survives a cut.
+func (r *receiver) large(ctx context.Context, path string, mode fs.FileMode, h header) error {
+	d, err := r.drafts.resume(path)
+	if err != nil {
+		return err
+	}
+	defer d.leave()
+	sum := sha256.New()
+	err = d.use(func() error {
+		if err := d.file.Truncate(h.Offset); err != nil {
+			return err
+		}
+		_, err := transfer(ctx, sum, d.file, h.Offset)
+		return err
+	})
+	if err == nil {
+		err = r.rest(ctx, d, sum, h)
+	}
+	if errors.Is(err, errDamaged) || api.Is(err, api.CodeDiskFull) {
+		d.discard()
+	}
+	if err != nil {
+		return err
+	}
+	return d.commit(path, mode)
+}
+
+var errDamaged = api.Errorf(api.CodeFailed, "a file's checksum does not match its source's").WithNext("repeat the command")
+
+// rest reads what follows a header. sum has seen the bytes before the offset.
+func (r *receiver) rest(ctx context.Context, w io.Writer, sum hash.Hash, h header) error {
+	if _, err := transfer(ctx, io.MultiWriter(w, sum, r), r.in, h.Size-h.Offset); err != nil {
+		return err
+	}
+	want := make([]byte, sha256.Size)
+	if _, err := io.ReadFull(r.in, want); err != nil {
+		return err
+	}
+	if !bytes.Equal(want, sum.Sum(nil)) {
+		return errDamaged
+	}
+	return nil
+}
+
+// Write counts bytes that have arrived.
+func (r *receiver) Write(p []byte) (int, error) {
+	r.advance(int64(len(p)))
+	return len(p), nil
+}
+
+func (r *receiver) advance(n int64) {
+	if r.count.Bytes += n; n > 0 && time.Since(r.told) >= progressEvery {
+		r.told = time.Now()
+		_ = r.streams.Send(r.count) // A caller that has left also cuts the input.
+	}
+}

@@ -138,7 +138,10 @@ func (t *Terminal) extendedCSI(final byte) {
 		t.grid.kitty.change(n, p.param(1, 1))
 
 	case "?u":
-		t.reply("\x1b[?%du", t.grid.kitty.flags())
+		// With a parameter it is our own answer, echoed; answering that would never end.
+		if p.count == 0 {
+			t.reply("\x1b[?%du", t.grid.kitty.flags())
+		}
 	case "?m": // XTQMODKEYS
 		if n == 4 {
 			t.reply("\x1b[>4;%dm", t.modes.ModifyOtherKeys)

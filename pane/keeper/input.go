@@ -16,8 +16,8 @@ const (
 	// A write fails when the program takes nothing for writeStall, or not all in writeLimit.
 	writeStall = 3 * time.Second
 	writeLimit = time.Minute
-	// writePiece is small so that a slow reader still shows progress.
-	writePiece = 4 << 10
+	// writeSlice is how often a waiting write looks at its progress.
+	writeSlice = 100 * time.Millisecond
 	maxReplies = 64 << 10
 )
 
@@ -36,18 +36,19 @@ func (t *terminal) write(ctx context.Context, data []byte) error {
 		return err
 	}
 	limit, _ := ctx.Deadline()
-	for written := 0; written < len(data); {
+	for written, progress := 0, time.Now(); written < len(data); {
 		if t.reaped.Load() {
 			return ErrEnded
 		}
-		// A closed file shows in the write.
-		_ = t.input.SetWriteDeadline(time.Now().Add(min(writeStall, time.Until(limit))))
-		n, err := t.input.Write(data[written:min(written+writePiece, len(data))])
-		written += n
-		switch stalled := errors.Is(err, os.ErrDeadlineExceeded); {
-		case stalled && n == 0, errors.Is(err, syscall.EPIPE):
+		_ = t.input.SetWriteDeadline(time.Now().Add(writeSlice)) // A closed file shows in the write.
+		n, err := t.input.Write(data[written:])
+		if written += n; n > 0 {
+			progress = time.Now()
+		}
+		switch waiting := errors.Is(err, os.ErrDeadlineExceeded); {
+		case waiting && (time.Since(progress) > writeStall || time.Now().After(limit)), errors.Is(err, syscall.EPIPE):
 			return notReading(written, len(data))
-		case err != nil && !stalled:
+		case err != nil && !waiting:
 			return ErrEnded
 		}
 	}

@@ -88,10 +88,12 @@ type Ending struct {
 	Reason string `json:"reason,omitempty"`
 }
 
+const logsFolder = "terminals"
+
 // logDir is the folder of a terminal's log. The id must not lead out of it.
 func logDir(dir datadir.Dir, id string) (string, error) {
 	if id == "" || len(id) > 200 || id[0] == '.' || strings.ContainsAny(id, "/\x00") {
 		return "", api.Errorf(api.CodeInvalid, "%q is not a terminal id", id)
 	}
-	return dir.Join("terminals", id), nil
+	return dir.Join(logsFolder, id), nil
 }

@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"panemesh/api"
 	"panemesh/api/datadir"
 )
 
@@ -78,9 +77,10 @@ func Serve(ctx context.Context, dir datadir.Dir, log *slog.Logger) error {
 	s.workers.Go(func() { s.accept(serving, listener) })
 	s.workers.Go(func() { s.reap(serving) })
 
-	s.await(ctx, lock)
-	_, err = s.endAll("the keeper was stopped")
-	s.flush()
+	if idle := s.await(ctx, lock); !idle {
+		_, err = s.endAll("the keeper was stopped")
+		s.flush()
+	}
 	listener.Close()
 	hangUp()
 	s.workers.Wait()
@@ -88,27 +88,27 @@ func Serve(ctx context.Context, dir datadir.Dir, log *slog.Logger) error {
 	return err
 }
 
-// await returns when it is time to go.
-func (s *server) await(ctx context.Context, lock *os.File) {
+// await returns when it is time to go, and reports whether that is for lack of work.
+func (s *server) await(ctx context.Context, lock *os.File) (idle bool) {
 	tick := time.NewTicker(chores)
 	defer tick.Stop()
 	ours, _ := lock.Stat()
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return false
 		case <-s.idle.C:
 			s.mu.Lock()
 			leaving := s.callers == 0 && len(s.terminals) == 0
 			s.leaving = leaving
 			s.mu.Unlock()
 			if leaving {
-				return
+				return true
 			}
 		case <-tick.C:
 			if now, err := os.Stat(lock.Name()); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, ours) {
 				s.log.Warn("the data directory was deleted")
-				return
+				return false
 			}
 			s.flush()
 		}
@@ -193,152 +193,4 @@ func (s *server) flush() {
 			t.log.flush()
 		}
 	}
-}
-
-func (s *server) spawn(req request) (Info, error) {
-	info := Info{ID: req.ID}
-	path, err := logDir(s.dir, req.ID)
-	if err = errors.Join(err, checkSize(req.Cols, req.Rows)); err != nil {
-		return info, err
-	}
-	s.spawning.Lock()
-	defer s.spawning.Unlock()
-	if t := s.listed(req.ID); t != nil {
-		if !t.reaped.Load() {
-			info.PID = t.pid
-		}
-		return info, nil
-	}
-	if s.draining {
-		return info, api.Errorf(api.CodeRefused, "the keeper is stopping").WithNext("try again")
-	}
-	t := &terminal{id: req.ID, cols: req.Cols, rows: req.Rows, done: make(chan struct{}), turn: make(chan struct{}, 1)}
-	if t.log, err = createLog(path, t.cols, t.rows, s.log); errors.Is(err, fs.ErrExist) {
-		return info, nil
-	} else if err != nil {
-		return info, err
-	}
-	if err := t.start(req); err != nil {
-		t.log.closeFile()
-		os.RemoveAll(path)
-		return info, err
-	}
-	for _, o := range t.outputs {
-		t.workers.Go(func() { t.pump(o) })
-	}
-	if leader, alive := lookUp(t.pid); alive {
-		s.remember(t, []identity{leader.identity})
-	}
-	s.mu.Lock()
-	s.terminals[t.id] = t
-	s.mu.Unlock()
-	// It may have exited before it was listed.
-	select {
-	case s.children <- syscall.SIGCHLD:
-	default:
-	}
-	info.PID = t.pid
-	return info, nil
-}
-
-func (s *server) reap(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.children:
-		}
-		for _, t := range s.running() {
-			var status syscall.WaitStatus
-			if pid, _ := syscall.Wait4(t.pid, &status, syscall.WNOHANG, nil); pid == t.pid {
-				t.reaped.Store(true)
-				s.workers.Go(func() { s.bury(t, status) })
-			}
-		}
-	}
-}
-
-func (s *server) bury(t *terminal, status syscall.WaitStatus) {
-	t.finish(status)
-	survivors := s.newTree()
-	survivors.sessions[t.pid] = true
-	if table, err := processTable(); err == nil {
-		s.remember(t, survivors.members(table))
-	}
-	if t.log.flush() {
-		s.forget(t)
-	}
-	close(t.done)
-}
-
-func (s *server) remember(t *terminal, processes []identity) {
-	if err := remember(t.log.dir, processes); err != nil {
-		s.log.Warn("cannot note the terminal's processes", "terminal", t.id, "err", err)
-	}
-}
-
-func (s *server) newTree() *tree { return newTree(s.dir.Holder(datadir.Daemon)) }
-
-// end ends the terminals and the rest of the tree, and waits for the exits to be logged.
-func (s *server) end(terminals []*terminal, all *tree, reason string) error {
-	for _, t := range terminals {
-		if !t.reaped.Load() {
-			t.reason.CompareAndSwap(nil, &reason)
-			all.sessions[t.pid] = true
-		} else {
-			<-t.done
-			all.recall(t.log.dir)
-		}
-	}
-	if err := all.end(); err != nil {
-		return err
-	}
-	for _, t := range terminals {
-		<-t.done
-	}
-	return nil
-}
-
-func (s *server) kill(id, reason string) error {
-	if t := s.find(id); t != nil {
-		return s.end([]*terminal{t}, s.newTree(), reason)
-	}
-	path, err := logDir(s.dir, id)
-	if err != nil {
-		return err
-	}
-	survivors := s.newTree()
-	survivors.recall(path)
-	return survivors.end()
-}
-
-// endAll ends every terminal for good, and returns those that were running.
-func (s *server) endAll(reason string) ([]Info, error) {
-	s.spawning.Lock()
-	s.draining = true
-	s.spawning.Unlock()
-	running := s.list()
-	return running, s.end(s.all(), s.newTree(), reason)
-}
-
-func (s *server) list() (infos []Info) {
-	for _, t := range s.running() {
-		infos = append(infos, Info{ID: t.id, PID: t.pid})
-	}
-	return infos
-}
-
-func (s *server) remove(id string) error {
-	path, err := logDir(s.dir, id)
-	if err != nil {
-		return err
-	}
-	if t := s.find(id); t != nil {
-		if !t.reaped.Load() {
-			return api.Errorf(api.CodeConflict, "terminal %s is still running", id).WithNext("end it first")
-		}
-		<-t.done
-		s.forget(t)
-	}
-	return os.RemoveAll(path)
 }

@@ -78,13 +78,16 @@ func TestNotesAndResizesKeepTheirPlace(t *testing.T) {
 
 func TestAllOutputComesBeforeTheExit(t *testing.T) {
 	r := newRig(t)
-	for i := range 3 {
+	for i := range 10 {
 		id := fmt.Sprint(i)
 		// The grandchild keeps the terminal open.
 		r.sh(id, `trap '' HUP; sleep 600 & head -c 200000 /dev/zero`)
 		equal(t, r.all(id), "<80x24>"+strings.Repeat("\x00", 200000)+"<exit 0>")
-		r.must(r.Kill(r.ctx, id, ""))
 	}
+	r.sh("flood", `trap '' HUP; yes & read x; exit 3`)
+	r.until("flood", "y\ny\n")
+	r.must(r.Write(r.ctx, "flood", []byte("\r")))
+	equal(t, strings.HasSuffix(r.all("flood"), "<exit 3>"), true)
 }
 
 func TestEndedTerminalRefusesEverything(t *testing.T) {

@@ -1,0 +1,110 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// stubborn starts a child that ignores HUP and TERM, and prints its pid.
+const stubborn = `sh -c 'trap "" HUP TERM; echo "child $$ up"; exec sleep 600' & `
+
+func (r *rig) child(id string) int {
+	r.t.Helper()
+	pid, _ := strconv.Atoi(regexp.MustCompile(`child (\d+)`).FindStringSubmatch(r.until(id, " up").String())[1])
+	return pid
+}
+
+func TestKillEndsTheTreeAndNoOther(t *testing.T) {
+	r := newRig(t)
+	// With job control the child has a process group of its own.
+	r.sh("closed", "set -m; "+stubborn+"wait")
+	r.sh("open", "set -m; "+stubborn+"wait")
+	closed, open := r.child("closed"), r.child("open")
+	r.must(r.Signal(r.ctx, "closed", syscall.SIGSTOP))
+	r.must(r.Kill(r.ctx, "closed", "closed"))
+	equal(t, alive(closed), false)
+	equal(t, alive(open), true)
+	var s transcript
+	r.must(ReadLog(r.dir, "closed", 0, s.add))
+	equal(t, strings.HasSuffix(s.String(), "<exit 129 SIGHUP closed>"), true)
+	r.must(r.Kill(r.ctx, "closed", "again"))
+	r.must(r.Kill(r.ctx, "never", ""))
+}
+
+func TestKillEndsWhatOutlivedTheLeader(t *testing.T) {
+	r := newRig(t)
+	r.sh("t", stubborn+"read x")
+	child := r.child("t")
+	r.must(r.Write(r.ctx, "t", []byte("\r")))
+	r.all("t")
+	// Even the keeper that saw it has left.
+	r.Close()
+	r.eventually("the keeper leaves", func() bool { return !alive(r.pid) })
+	equal(t, alive(child), true)
+	r.must(r.Kill(r.ctx, "t", "closed"))
+	equal(t, alive(child), false)
+	equal(t, strings.HasSuffix(r.all("t"), "<exit 0>"), true)
+}
+
+func TestKeeperDies(t *testing.T) {
+	r := newRig(t)
+	leader := r.sh("t", `trap '' HUP; printf before; exec sleep 600`)
+	var s transcript
+	err := r.Follow(r.ctx, "t", 0, func(e Entry) error {
+		if _ = s.add(e); e.Kind == Output {
+			r.killKeeper()
+		}
+		return nil
+	})
+	equal(t, errors.Is(err, ErrLost), true)
+	equal(t, s.String(), "<80x24>before")
+
+	equal(t, r.sh("t", "echo again"), Info{ID: "t"})
+	equal(t, errors.Is(r.Follow(r.ctx, "t", s.next, s.add), ErrLost), true)
+	r.must(r.Kill(r.ctx, "t", "closed"))
+	equal(t, alive(leader.PID), false)
+}
+
+func TestKeeperEndsItsTerminalsAndLeaves(t *testing.T) {
+	for name, cause := range map[string]func(*rig) error{
+		"SIGTERM":           func(r *rig) error { return syscall.Kill(r.pid, syscall.SIGTERM) },
+		"directory deleted": func(r *rig) error { return os.RemoveAll(string(r.dir)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			leader := r.sh("t", "echo up; read x")
+			r.until("t", "up")
+			r.must(cause(r))
+			<-r.gone
+			equal(t, alive(leader.PID), false)
+			r.eventually("the keeper leaves", func() bool { return !alive(r.pid) })
+		})
+	}
+}
+
+func TestTreeMembers(t *testing.T) {
+	row := func(pid, parent, session int) process {
+		return process{identity: identity{PID: pid, Start: "then"}, parent: parent, session: session}
+	}
+	const daemon = 50
+	tree := newTree(daemon)
+	tree.sessions[10] = true
+	tree.known[identity{PID: 70, Start: "earlier"}] = true
+	var pids []int
+	for _, p := range tree.members([]process{
+		row(5, 1, 30), // orphaned in the session of a descendant
+		row(10, 2, 10), row(20, 1, 10), row(30, 20, 30),
+		row(40, 2, 40),                       // another terminal
+		row(daemon, 10, 50), row(60, 50, 60), // the daemon and its child
+		row(70, 1, 70), // has only the pid of one that was known
+	}) {
+		pids = append(pids, p.PID)
+	}
+	equal(t, fmt.Sprint(pids), "[10 20 30 5]")
+}

@@ -72,14 +72,14 @@ func Open(o Options) (*Bus, error) {
 		view:      newView(),
 		changed:   make(chan struct{}),
 	}
-	unread, err := b.load()
+	checkpointed, err := b.load()
 	if err != nil {
 		b.release()
 		return nil, fmt.Errorf("opening the journal in %s: %w", o.Dir, err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	b.stop = stop
-	b.upkeep.Go(func() { b.maintain(ctx, unread) })
+	b.upkeep.Go(func() { b.maintain(ctx, checkpointed) })
 	return b, nil
 }
 

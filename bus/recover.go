@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -26,8 +27,8 @@ const (
 func (b *Bus) journalPath(name string) string { return b.dir.Join("journal", name) }
 
 // load brings the files and the journal into agreement. It returns the
-// generation up to which a checkpoint spared it from reading the store.
-func (b *Bus) load() (unread uint64, err error) {
+// generation of the checkpoint that it started from, or 0.
+func (b *Bus) load() (checkpointed uint64, err error) {
 	found, err := b.files.scan()
 	if err != nil {
 		return 0, err
@@ -42,7 +43,7 @@ func (b *Bus) load() (unread uint64, err error) {
 	if b.id == "" && len(found.entries) > 0 {
 		b.id = found.entries[0].Origin
 	}
-	unread, harm := b.replay()
+	checkpointed, harm := b.replay()
 	if harm != nil && !errors.Is(harm, errDamaged) {
 		return 0, harm
 	}
@@ -61,14 +62,14 @@ func (b *Bus) load() (unread uint64, err error) {
 	if harm != nil {
 		return 0, b.rebuildFrom(found.entries, harm)
 	}
-	return unread, b.appendLeftOut(found.entries)
+	return checkpointed, b.appendLeftOut(found.entries)
 }
 
 // errNew stands in for the damage when there never was a journal.
 var errNew = errors.New("the data directory is new")
 
 // replay folds the store into the view, as far as it is whole.
-func (b *Bus) replay() (unread uint64, err error) {
+func (b *Bus) replay() (checkpointed uint64, err error) {
 	marksErr := durable.Load(b.journalPath(marksName), &b.marks)
 	if marksErr != nil && !errors.Is(marksErr, fs.ErrNotExist) && !errors.Is(marksErr, durable.ErrDamaged) {
 		return 0, marksErr
@@ -86,7 +87,7 @@ func (b *Bus) replay() (unread uint64, err error) {
 	state := info.State
 	b.view.gen, b.view.own = max(b.marks.First, state.FirstSeq, 1)-1, b.marks.Floor
 	if saved := b.loadCheckpoint(); saved != nil && saved.gen >= b.view.gen && saved.gen <= state.LastSeq {
-		b.view, unread = saved, saved.gen
+		b.view, checkpointed = saved, saved.gen
 	}
 	for b.view.gen < state.LastSeq {
 		entries, err := b.store.read(b.view.gen+1, state.LastSeq)
@@ -105,7 +106,7 @@ func (b *Bus) replay() (unread uint64, err error) {
 	case info.Config.Description != b.id:
 		return 0, damaged("it belongs to machine %s", info.Config.Description)
 	}
-	return unread, b.checkEnds(state, max(b.tail.get(), b.marks.First))
+	return checkpointed, b.checkEnds(state, max(b.tail.get(), b.marks.First))
 }
 
 // checkEnds says whether the store holds every entry from the first mark to last.
@@ -209,7 +210,9 @@ func (b *Bus) rebuild(harm error, state []*Entry) error {
 		start = last + 2
 	}
 	next := marks{Epoch: epoch, Start: start, First: start, Floor: api.Position{Epoch: epoch}, Building: true}
-	// On a full disk this fails before anything is moved.
+	if err := b.checkRoom(); err != nil {
+		return fmt.Errorf("there is no room for a new journal: %w", err)
+	}
 	if err := durable.Save(b.journalPath(marksName), next); err != nil {
 		return err
 	}

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -44,7 +47,16 @@ type store struct {
 	js     jetstream.JetStream
 }
 
+func blockDir(dir string) string {
+	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", streamName, "msgs")
+}
+
 func startStore(dir string, log *slog.Logger) (*store, error) {
+	// Without its index the server verifies every checksum. With it, it trusts the
+	// sequence numbers in a block, and one flipped bit makes it allocate without end.
+	if err := os.Remove(filepath.Join(blockDir(dir), "index.db")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	srv, err := server.NewServer(&server.Options{
 		ServerName: "panemesh",
 		DontListen: true,
@@ -200,33 +212,22 @@ func (s *store) fetch(req server.JSApiMsgGetRequest) ([]*nats.Msg, error) {
 	}
 }
 
-// messages returns at least the first of those numbered from..to, with none left out.
-func (s *store) messages(from, to uint64) ([]*nats.Msg, error) {
+// read returns at least the first of the entries numbered from..to, with none left out.
+func (s *store) read(from, to uint64) ([]*Entry, error) {
 	found, err := s.fetch(server.JSApiMsgGetRequest{Seq: from, Batch: int(min(to-from+1, maxAtomic))})
 	if err != nil {
 		return nil, err
 	}
-	whole := 0
-	for whole < len(found) && sequence(found[whole]) == from+uint64(whole) {
-		whole++
-	}
-	if whole == 0 {
-		return nil, damaged("entry %d is missing", from)
-	}
-	return found[:whole], nil
-}
-
-// read is messages, decoded.
-func (s *store) read(from, to uint64) ([]*Entry, error) {
-	found, err := s.messages(from, to)
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]*Entry, len(found))
+	var entries []*Entry
 	for i, msg := range found {
-		if entries[i], err = decode(msg); err != nil {
-			return nil, damaged("entry %d cannot be read: %v", sequence(msg), err)
+		e, err := decode(msg)
+		if err != nil || e.Gen != from+uint64(i) {
+			break
 		}
+		entries = append(entries, e)
+	}
+	if len(entries) == 0 {
+		return nil, damaged("entry %d is missing or unreadable", from)
 	}
 	return entries, nil
 }

@@ -10,19 +10,18 @@ import (
 	"panemesh/bus/durable"
 )
 
-// maintain does the work that no caller waits for. The store was not read up
-// to the generation unread.
-func (b *Bus) maintain(ctx context.Context, unread uint64) {
+// maintain does the work that no caller waits for. The last checkpoint is of
+// the generation given.
+func (b *Bus) maintain(ctx context.Context, checkpointed uint64) {
 	report := func(task string, err error) {
 		if err != nil && !errors.Is(err, ErrBehind) && ctx.Err() == nil {
 			b.log.Warn("journal upkeep failed", "task", task, "error", err)
 		}
 	}
-	report("verify", b.verify(ctx, unread))
 	report("expire", b.expire(ctx, time.Now()))
 	expiry := time.NewTicker(min(max(b.retention/4, 100*time.Millisecond), time.Hour))
 	defer expiry.Stop()
-	for checkpointed := unread; ; {
+	for {
 		changed := b.Changed()
 		if x := b.Extent(); x.Last >= max(checkpointed, x.First)+checkpointEvery {
 			report("checkpoint", b.saveCheckpoint())
@@ -36,23 +35,6 @@ func (b *Bus) maintain(ctx context.Context, unread uint64) {
 			report("expire", b.expire(ctx, now))
 		}
 	}
-}
-
-// verify reads the store up to a generation, so that damage there is found now
-// rather than by the next reader to need it.
-func (b *Bus) verify(ctx context.Context, upTo uint64) error {
-	x := b.Extent()
-	for after := x.First - 1; after < upTo && ctx.Err() == nil; {
-		err := b.readStore(x.Epoch, after, func(s *store) error {
-			found, err := s.messages(after+1, upTo)
-			after += uint64(len(found))
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // expire drops the entries older than the retention. It appends again what is

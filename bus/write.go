@@ -94,6 +94,16 @@ func refusal(what string, err error) error {
 	return fmt.Errorf("%s was not stored: %w", what, err)
 }
 
+// checkRoom fails on a disk that is as good as full, which the server may
+// report as an incomplete batch, a missing stream or not at all.
+func (b *Bus) checkRoom() error {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(b.journalPath(""), &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < 2*exportBytes {
+		return syscall.ENOSPC
+	}
+	return nil
+}
+
 // ready makes the store fit for writing. After a failed write the server
 // accepts no other until it is restarted.
 func (b *Bus) ready() error {
@@ -107,12 +117,13 @@ func (b *Bus) ready() error {
 	if !errors.Is(err, errDamaged) {
 		err = b.reopen()
 	}
-	if errors.Is(err, errDamaged) {
+	// What looks like damage on a full disk may be gone when there is room.
+	if errors.Is(err, errDamaged) && b.checkRoom() == nil {
 		b.setFault(err)
 		err = b.rebuild(err, b.view.restate(b.view.gen+1))
 	}
 	if err != nil {
-		return err
+		return errors.Join(err, b.checkRoom())
 	}
 	for ; len(b.unsaved) > 0; b.unsaved = b.unsaved[1:] {
 		if err := b.files.save(b.unsaved[0]); err != nil {
@@ -165,7 +176,7 @@ func (b *Bus) publish(entries []*Entry, gen uint64) ([]*Entry, error) {
 			err = damaged("entry %d was stored as %d", gen, last)
 		}
 		if err != nil {
-			return entries[:stored], err
+			return entries[:stored], errors.Join(err, b.checkRoom())
 		}
 		b.tail.set(gen)
 		stored += len(batch)

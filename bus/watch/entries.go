@@ -119,18 +119,16 @@ func supersedes(e *bus.Entry) func(api.WatchEntry) bool {
 	if !ok {
 		return nil
 	}
+	over := e.Deleted || panel.Ended != nil || panel.Agent == nil
 	return func(line api.WatchEntry) bool {
-		switch {
-		case line.PanelID != e.ID:
-			return false
-		case e.Deleted || panel.Ended != nil || panel.Agent == nil:
-			return true
-		case line.To == api.Blocked && panel.Agent.State == api.Unknown:
-			// Losing sight of a question is no answer to it.
-			return false
-		}
-		return line.To != panel.Agent.State
+		return line.PanelID == e.ID && (over || outdated(line.To, panel.Agent.State))
 	}
+}
+
+// outdated reports whether a line about one state is untrue of an agent that is
+// now in another. Losing sight of a question is no answer to it.
+func outdated(said, now api.AgentState) bool {
+	return said != now && (said != api.Blocked || now != api.Unknown)
 }
 
 // baseline states every Pane, each followed by its running agents.

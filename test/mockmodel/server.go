@@ -1,0 +1,238 @@
+// Package mockmodel is a model API that real agent CLIs can talk to in tests. It
+// speaks Anthropic's messages and OpenAI's responses, and counts the prompts that
+// reach it, so a test can prove that each arrived exactly once.
+//
+// The newest prompt's text chooses the reply; the order of requests never does:
+//
+//	(no directive)     "ack: " and the prompt's last word
+//	[hold:NAME]        streams the line "holding", waits for Release(NAME), then goes on
+//	[permission:FILE]  runs a command that creates FILE, then says "tool finished"
+//	[question]         asks "Which colour?" (Red or Blue), then says "you chose: " and the answer; Claude Code only
+//	[error]            fails with status 400
+//
+// A hold may be combined with a permission or a question, and then comes first.
+package mockmodel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// The values of Provider.
+const (
+	Anthropic = "anthropic"
+	OpenAI    = "openai"
+)
+
+// The usage that every reply reports. A turn with a tool call has two replies.
+// InputTokens leaves the cache out, as Anthropic counts; for OpenAI the mock
+// adds the cache reads to it, and reports no cache writes.
+const (
+	InputTokens         = 1000
+	OutputTokens        = 200
+	CacheReadTokens     = 4000
+	CacheCreationTokens = 500
+)
+
+// Prompt is one submission by the user, without the agent's wrappers.
+type Prompt struct {
+	Provider, Model, Text string
+}
+
+// Request is one HTTP request as it arrived, whether understood or not.
+type Request struct {
+	Path   string
+	Header http.Header
+	Body   []byte
+}
+
+// Server is a running mock. Its methods are safe for concurrent use.
+type Server struct {
+	url     string
+	http    *http.Server
+	cancel  context.CancelFunc
+	stopped chan struct{}
+
+	mu       sync.Mutex
+	requests []Request
+	prompts  []Prompt
+	history  history
+	holds    map[string]chan struct{}
+	arrived  chan struct{} // closed and replaced when prompts grows
+}
+
+// Start listens on a free port of 127.0.0.1.
+func Start() (*Server, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("start the mock model: %w", err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Server{
+		url:     "http://" + l.Addr().String(),
+		cancel:  cancel,
+		stopped: make(chan struct{}),
+		history: history{},
+		holds:   map[string]chan struct{}{},
+		arrived: make(chan struct{}),
+	}
+	s.http = &http.Server{
+		Handler:     http.HandlerFunc(s.serve),
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	go func() {
+		defer close(s.stopped)
+		_ = s.http.Serve(l) // returns only when closed
+	}()
+	return s, nil
+}
+
+// URL is the base address, without "/v1".
+func (s *Server) URL() string { return s.url }
+
+// Close cuts off held replies and stops the server.
+func (s *Server) Close() {
+	s.cancel()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		s.http.Close()
+	}
+	<-s.stopped
+}
+
+// Release lets the replies held under name go on, now and in future, so it may
+// be called before the prompt arrives.
+func (s *Server) Release(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.hold(name):
+	default:
+		close(s.hold(name))
+	}
+}
+
+// hold needs s.mu.
+func (s *Server) hold(name string) chan struct{} {
+	if s.holds[name] == nil {
+		s.holds[name] = make(chan struct{})
+	}
+	return s.holds[name]
+}
+
+// Prompts lists each submission once, oldest first.
+func (s *Server) Prompts() []Prompt {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.prompts)
+}
+
+// Requests lists every request, oldest first.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Count is the number of prompts that contain substr.
+func (s *Server) Count(substr string) int {
+	n := 0
+	for _, p := range s.Prompts() {
+		if strings.Contains(p.Text, substr) {
+			n++
+		}
+	}
+	return n
+}
+
+// WaitFor returns once a prompt that contains substr has arrived.
+func (s *Server) WaitFor(ctx context.Context, substr string) error {
+	for {
+		s.mu.Lock()
+		arrived := s.arrived
+		s.mu.Unlock()
+		if s.Count(substr) > 0 {
+			return nil
+		}
+		select {
+		case <-arrived:
+		case <-ctx.Done():
+			return fmt.Errorf("no prompt with %q reached the model: %w", substr, ctx.Err())
+		case <-s.stopped:
+			return fmt.Errorf("no prompt with %q reached the model before it was closed", substr)
+		}
+	}
+}
+
+// A protocol is one provider's wire format.
+type protocol interface {
+	parse(Request) (conversation, error)
+	// stream sends r, calling wait after the first delta of a held reply.
+	stream(out events, model string, r reply, wait func() bool)
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	req := Request{Path: r.URL.Path, Header: r.Header, Body: body}
+	s.mu.Lock()
+	s.requests = append(s.requests, req)
+	s.mu.Unlock()
+
+	var p protocol
+	switch r.URL.Path {
+	case "/v1/messages":
+		p = messages{}
+	case "/v1/responses":
+		p = responses{}
+	default:
+		http.NotFound(w, r)
+		return
+	}
+	c, err := p.parse(req)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	if !c.side {
+		s.record(c)
+	}
+	answer := script(c)
+	if answer.fail {
+		refuse(w, errors.New(ErrorMessage))
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	p.stream(events{w}, c.model, answer, func() bool {
+		s.mu.Lock()
+		released := s.hold(answer.hold)
+		s.mu.Unlock()
+		select {
+		case <-released:
+			return true
+		case <-r.Context().Done():
+			return false
+		}
+	})
+}
+
+func (s *Server) record(c conversation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, text := range s.history.fresh(c) {
+		s.prompts = append(s.prompts, Prompt{Provider: c.provider, Model: c.model, Text: text})
+	}
+	close(s.arrived)
+	s.arrived = make(chan struct{})
+}

@@ -1,0 +1,108 @@
+// Package netns runs a test in a network namespace that has only loopback, so
+// that nothing which the test starts can reach another machine.
+package netns
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// The test binary learns from this variable how far into the namespace it is.
+const (
+	stageVariable = "PANEMESH_TEST_NETNS"
+	stageNew      = "new"
+	stageReady    = "ready"
+)
+
+// Enter reports whether the calling test is inside the namespace. If it is not,
+// Enter runs the test again in there and takes over its outcome, so begin with
+//
+//	if !netns.Enter(t) {
+//		return
+//	}
+//
+// Where no namespace can be made the test is skipped, or under CI fails.
+func Enter(t *testing.T) bool {
+	t.Helper()
+	switch os.Getenv(stageVariable) {
+	case stageReady:
+		return true
+	case stageNew:
+		t.Fatalf("bring loopback up: %v", raiseLoopback())
+	}
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	args := []string{"-test.v", "-test.run=" + runPattern(t.Name(), flagValue("test.run"))}
+	if deadline, ok := t.Deadline(); ok {
+		// It must run out first, so that its stacks are the ones shown.
+		args = append(args, "-test.timeout="+(time.Until(deadline)*19/20).String())
+	}
+	args = append(args, passedFlags()...)
+	var output bytes.Buffer
+	started, err := isolated(func() *exec.Cmd {
+		cmd := exec.Command(self, args...)
+		cmd.Env = append(os.Environ(), stageVariable+"="+stageNew)
+		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
+		return cmd
+	})
+	// Indented, so that go test does not take the inner results for its own.
+	text := "\n| " + strings.ReplaceAll(strings.TrimSpace(output.String()), "\n", "\n| ")
+	switch {
+	case !started:
+		Skip(t, "no network namespace can be made here: "+err.Error())
+	case err != nil && strings.Contains(text, "bring loopback up: "):
+		Skip(t, "the network namespace cannot be used here:"+text)
+	case err != nil:
+		t.Errorf("in the network namespace: %v%s", err, text)
+	case strings.Contains(text, "--- SKIP: "+t.Name()+" "):
+		t.Skip(text)
+	case !strings.Contains(text, "--- PASS: "+t.Name()+" "):
+		t.Errorf("the test did not run in the network namespace:%s", text)
+	default:
+		t.Log(text)
+	}
+	return false
+}
+
+// Skip ends a test that lacks something. Under CI, where nothing should be
+// lacking, it fails.
+func Skip(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+// runPattern selects the named test, and of its subtests those that were asked for.
+func runPattern(name, asked string) string {
+	levels := strings.Split(name, "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	if deeper := strings.Split(asked, "/"); len(deeper) > len(levels) {
+		levels = append(levels, deeper[len(levels):]...)
+	}
+	return strings.Join(levels, "/")
+}
+
+func flagValue(name string) string { return flag.Lookup(name).Value.String() }
+
+// passedFlags are the test's own flags, and those of go test that change what a test does.
+func passedFlags() (args []string) {
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") || slices.Contains([]string{"test.short", "test.skip", "test.parallel", "test.failfast"}, f.Name) {
+			args = append(args, "-"+f.Name+"="+f.Value.String())
+		}
+	})
+	return args
+}

@@ -1,0 +1,129 @@
+package agentclis
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const (
+	// Claude Code remembers an approved key by its last 20 characters.
+	keyTail = "0123456789abcdefghij"
+	key     = "made-up-key-" + keyTail
+
+	codexKeyVariable = "MOCK_MODEL_KEY"
+)
+
+// Options vary a seeded home.
+type Options struct {
+	// Trusted lists folders that open without the trust dialog. The git
+	// worktrees of a trusted repository are trusted too.
+	Trusted []string
+}
+
+// SeedHome writes the settings with which the agents start offline, talk to the
+// mock at mockURL, ask before they run a command and do not retry a failed
+// request. It returns the KEY=value variables to export, without HOME and PATH.
+func SeedHome(home, mockURL string, o Options) (env []string, err error) {
+	trusted := make([]string, 0, len(o.Trusted))
+	for _, dir := range o.Trusted {
+		// Both agents look a folder up by its real path, and on macOS the
+		// temporary directory is behind a link.
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			dir = resolved
+		}
+		trusted = append(trusted, dir)
+	}
+	state, err := claudeState(trusted)
+	if err != nil {
+		return nil, err
+	}
+	config, err := codexConfig(mockURL, trusted)
+	if err != nil {
+		return nil, err
+	}
+	for name, data := range map[string][]byte{
+		".claude.json":          state,
+		".claude/settings.json": []byte(claudeSettings),
+		".codex/config.toml":    config,
+	} {
+		path := filepath.Join(home, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return []string{
+		"ANTHROPIC_BASE_URL=" + mockURL,
+		"ANTHROPIC_API_KEY=" + key,
+		"CLAUDE_CODE_MAX_RETRIES=0",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"DISABLE_AUTOUPDATER=1",
+		"DISABLE_TELEMETRY=1",
+		codexKeyVariable + "=" + key,
+		// The ACP adapter has a mode of its own, whatever config.toml says.
+		"INITIAL_AGENT_MODE=read-only",
+	}, nil
+}
+
+const claudeSettings = `{"permissions": {"defaultMode": "manual"}}` + "\n"
+
+func claudeState(trusted []string) ([]byte, error) {
+	type project struct {
+		Trusted bool `json:"hasTrustDialogAccepted"`
+	}
+	var state struct {
+		Onboarded bool `json:"hasCompletedOnboarding"`
+		// Otherwise a dialog offers auto mode after the first turn.
+		Nudged bool `json:"hasSeenAutoDefaultNudge"`
+		Keys   struct {
+			Approved []string `json:"approved"`
+		} `json:"customApiKeyResponses"`
+		Projects map[string]project `json:"projects"`
+	}
+	state.Onboarded, state.Nudged = true, true
+	state.Keys.Approved = []string{keyTail}
+	state.Projects = map[string]project{}
+	for _, dir := range trusted {
+		state.Projects[dir] = project{Trusted: true}
+	}
+	return json.MarshalIndent(state, "", "  ")
+}
+
+const codexSettings = `model_provider = "mock"
+approval_policy = "on-request"
+sandbox_mode = "read-only"
+check_for_update_on_startup = false
+
+[analytics]
+enabled = false
+
+[model_providers.mock]
+name = "Mock"
+base_url = %q
+wire_api = "responses"
+env_key = %q
+request_max_retries = 0
+stream_max_retries = 0
+
+%s`
+
+func codexConfig(mockURL string, trusted []string) ([]byte, error) {
+	type project struct {
+		TrustLevel string `toml:"trust_level"`
+	}
+	projects := map[string]project{}
+	for _, dir := range trusted {
+		projects[dir] = project{TrustLevel: "trusted"}
+	}
+	tables, err := toml.Marshal(map[string]map[string]project{"projects": projects})
+	if err != nil {
+		return nil, err
+	}
+	return fmt.Appendf(nil, codexSettings, mockURL+"/v1", codexKeyVariable, tables), nil
+}

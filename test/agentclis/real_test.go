@@ -1,0 +1,195 @@
+package agentclis_test
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/agent/catalog"
+	"panemesh/pane/agent/transcript"
+	"panemesh/pane/screen"
+	"panemesh/test/mockmodel"
+	"panemesh/test/netns"
+)
+
+func labelled(pattern string) func(catalog.Choice) bool {
+	return func(c catalog.Choice) bool { return regexp.MustCompile(pattern).MatchString(c.Label) }
+}
+
+func (r *rig) finishTurn(wantReply string) {
+	r.t.Helper()
+	if h := r.awaitHook("Stop"); h.LastMessage != wantReply {
+		r.t.Errorf("the turn ended with %q, want %q", h.LastMessage, wantReply)
+	}
+	r.AwaitReport("state=done")
+	r.awaitState(api.Idle, "")
+}
+
+func (r *rig) wantFile(name string, want bool) {
+	r.t.Helper()
+	if _, err := os.Stat(filepath.Join(r.dir, name)); (err == nil) != want {
+		r.t.Errorf("%s should exist: %v; but %v", name, want, err)
+	}
+}
+
+func (r *rig) wantRequest(pattern string) {
+	r.t.Helper()
+	if !slices.ContainsFunc(r.mock.Requests(), func(q mockmodel.Request) bool { return regexp.MustCompile(pattern).Match(q.Body) }) {
+		r.t.Errorf("no request to the model matches %s", pattern)
+	}
+}
+
+func forBothAgents(t *testing.T, test func(*rig), trusted bool) {
+	if !netns.Enter(t) {
+		return
+	}
+	for _, agent := range []string{"claude", "codex"} {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			test(newRig(t, agent, trusted))
+		})
+	}
+}
+
+func TestDialogs(t *testing.T) {
+	t.Parallel()
+	forBothAgents(t, func(r *rig) {
+		// Both have a subcommand of this name.
+		r.launch(catalog.Launch{Prompt: "doctor"})
+		r.answer("first-run-dialog", labelled(`(?i)trust`))
+		r.finishTurn("ack: doctor")
+
+		r.Paste("[permission:denied]", r.entry.SubmitKey)
+		r.AwaitReport("state=blocked.*kind=permission")
+		r.answer("permission", labelled(`^No`))
+		r.AwaitReport("state=idle")
+		r.wantFile("denied", false)
+
+		r.Paste("[permission:allowed]", r.entry.SubmitKey)
+		r.answer("permission", labelled(`^Yes`))
+		r.finishTurn(mockmodel.ToolFinished)
+		r.wantFile("allowed", true)
+		r.wantPrompts("doctor", "[permission:denied]", "[permission:allowed]")
+		if r.entry.Name != "claude" {
+			return
+		}
+
+		r.Paste("[question]", r.entry.SubmitKey)
+		r.answer("question", labelled(`^Blue`))
+		r.finishTurn("you chose: Blue")
+		r.Paste("[question]", r.entry.SubmitKey)
+		r.answer("question", func(c catalog.Choice) bool { return c.FreeText })
+		r.AwaitText("enter to submit")
+		r.Paste("teal", r.entry.SubmitKey)
+		r.finishTurn("you chose: teal")
+	}, false)
+}
+
+func TestTurns(t *testing.T) {
+	t.Parallel()
+	forBothAgents(t, func(r *rig) {
+		r.launch(catalog.Launch{})
+		r.AwaitReport("state=idle")
+		r.awaitState(api.Idle, "")
+		r.Look(func(term *screen.Terminal) {
+			if catalog.Builtin().ByScreen(term) != r.entry {
+				r.t.Error("its screen was not recognised")
+			}
+		})
+
+		r.Paste("[hold:a] first", r.entry.SubmitKey)
+		r.AwaitText(mockmodel.Holding)
+		r.awaitState(api.Working, "")
+		r.Paste("queued", "")
+		r.Await("the draft", func() bool { return r.read().Composer.Text == "queued" })
+		if reading := r.read(); reading.State == api.Idle {
+			r.t.Errorf("a draft made it look idle:\n%s", r.Text())
+		}
+		r.Type(r.entry.BusySubmitKey)
+		r.Await("the queue", func() bool { return r.read().Queued })
+		r.mock.Release("a")
+		r.awaitHook("Stop")
+		r.finishTurn("ack: queued")
+
+		for range 2 {
+			r.Paste("[error]", r.entry.SubmitKey)
+			r.AwaitReport("state=error")
+		}
+		long := strings.Repeat("a line of a long prompt\n", 900) + "END"
+		r.Paste(long, r.entry.SubmitKey)
+		r.finishTurn("ack: END")
+		for range 2 {
+			r.Paste("again", r.entry.SubmitKey)
+			r.finishTurn("ack: again")
+		}
+
+		r.Paste("[hold:never]", r.entry.SubmitKey)
+		r.AwaitText(mockmodel.Holding)
+		r.Type(r.entry.InterruptKey)
+		r.AwaitReport("state=idle")
+		r.awaitState(api.Idle, "")
+		r.Paste("last", r.entry.SubmitKey)
+		r.finishTurn("ack: last")
+		r.wantPrompts("[hold:a] first", "queued", "[error]", "[error]", long, "again", "again", "[hold:never]", "last")
+	}, true)
+}
+
+func TestTranscriptAndResume(t *testing.T) {
+	t.Parallel()
+	forBothAgents(t, func(r *rig) {
+		t, format, dirs := r.t, r.entry.Transcript, transcript.DirsFor(r.env)
+		// The dollars for one of the mock's replies. Claude Code prints the same figure.
+		l, want := catalog.Launch{Model: "gpt-6.2-sol", Effort: "low", Prompt: "--help me"}, 0.0044
+		if r.entry.TakesSessionID() {
+			l.Model, l.SessionID, want = "claude-sonnet-5-6", "0b5c1f0e-7d0b-4a53-9d6e-3c1d2f4a5b6c", 0.00565
+		}
+		r.launch(l)
+		start := r.awaitHook("SessionStart")
+		if l.SessionID != "" && start.SessionID != l.SessionID {
+			t.Errorf("the conversation is %s", start.SessionID)
+		}
+		awaitSaved := func(reply string) {
+			r.finishTurn(reply)
+			r.Await("the transcript", func() bool {
+				text, _ := transcript.LastMessage(format, start.Transcript)
+				return text == reply
+			})
+		}
+		awaitSaved("ack: me")
+		for _, id := range []string{"", start.SessionID} {
+			if path, err := transcript.Find(dirs, format, id, r.dir, time.Time{}); path != start.Transcript {
+				t.Errorf("found %q (%v), want %q", path, err, start.Transcript)
+			}
+		}
+		if id, err := transcript.SessionID(format, start.Transcript); id != start.SessionID {
+			t.Errorf("id %q (%v), want %q", id, err, start.SessionID)
+		}
+
+		r.Kill()
+		r.launch(catalog.Launch{Resume: start.SessionID, Prompt: "go on"})
+		awaitSaved("ack: on")
+		r.wantPrompts("--help me", "go on")
+		r.wantRequest(`"effort":"low"`)
+		r.wantRequest(`ack: me.*go on`)
+
+		prices, err := transcript.LoadPrices(filepath.Join(r.home, "none"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		usage, _, err := new(transcript.Ledger).Since(t.Context(), dirs, time.Time{})
+		if err != nil || len(usage) != 2 {
+			t.Fatalf("usage %+v, %v", usage, err)
+		}
+		for _, u := range usage {
+			if got := prices.Cost(u); u.Dir != r.dir || u.Model != l.Model || math.Abs(got.Total-want) > 1e-9 {
+				t.Errorf("%+v cost %+v, want %v", u, got, want)
+			}
+		}
+	}, true)
+}

@@ -14,6 +14,9 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      # It never fails; the error is there for io.Writer.
+      exclude-functions: [(*panemesh/pane/screen.Terminal).Write]
     misspell:
       ignore-rules: [cancelled, cancelling]
   exclusions:

@@ -47,7 +47,7 @@ func newWitness(cols, rows int) *witness {
 	w.Terminal = New(cols, rows, Options{
 		Scrollback: 8,
 		Reply:      func(p []byte) { w.calls.Write(p) },
-		OSC:        func(code int, body []byte) { fmt.Fprint(&w.calls, code, body) },
+		OSC:        func(code int, body []byte) { fmt.Fprint(&w.calls, code, string(body)) },
 		Bell:       func() { w.calls.WriteByte(bel) },
 	})
 	return w

@@ -140,6 +140,28 @@ func TestTurns(t *testing.T) {
 	}, true)
 }
 
+// A space in front keeps ! from running a command, and one at the end keeps a
+// list of completions from taking the Enter.
+func TestSpacesKeepAPromptPlain(t *testing.T) {
+	t.Parallel()
+	forBothAgents(t, func(r *rig) {
+		if err := os.WriteFile(filepath.Join(r.dir, "README"), nil, 0o600); err != nil {
+			r.t.Fatal(err)
+		}
+		r.launch(catalog.Launch{Prompt: "!touch argument"})
+		r.finishTurn("ack: argument")
+		prompts := []string{"!touch argument", "!touch pasted", "see @READ", "set $i"}
+		for _, prompt := range prompts[1:] {
+			r.Paste(" "+prompt+" ", r.entry.SubmitKey)
+			r.awaitHook("Stop")
+			r.AwaitReport("state=done")
+		}
+		r.wantFile("argument", false)
+		r.wantFile("pasted", false)
+		r.wantPrompts(prompts...)
+	}, true)
+}
+
 func TestTranscriptAndResume(t *testing.T) {
 	t.Parallel()
 	forBothAgents(t, func(r *rig) {

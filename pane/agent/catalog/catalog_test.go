@@ -142,6 +142,7 @@ func TestArgs(t *testing.T) {
 		{"claude", Launch{Model: "opus", Effort: "max", SessionID: "id", FullAccess: true, Prompt: "-p {}"}, "--session-id|id|--model|opus|--effort|max|--dangerously-skip-permissions|--|-p {}"},
 		{"claude", Launch{Prompt: "update"}, "--|update "},
 		{"codex", Launch{Resume: "id", Dir: "/d", Effort: "high", Prompt: "go on"}, "resume|id|--no-daemon|-c|model_reasoning_effort=high|--cd|/d|--|go on"},
+		{"codex", Launch{Prompt: "!ls"}, "--no-daemon|--| !ls"},
 		{"cursor", Launch{Prompt: "--help"}, " --help"},
 		{"gemini", Launch{Prompt: "--help"}, "--prompt-interactive=--help"},
 		{"cursor", Launch{Effort: "high"}, "Cursor has no known way to take a reasoning effort"},

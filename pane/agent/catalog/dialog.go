@@ -184,7 +184,7 @@ func (v *view) question(heading Pattern) string {
 	}
 	var lines []string
 	for _, r := range v.rows[v.dialogStart(heading):end] {
-		if strings.Trim(r.text, frame+"─╌━╭╮╰╯┌┐└┘") != "" {
+		if strings.Trim(r.text, frame+"─╌━▔╭╮╰╯┌┐└┘") != "" {
 			lines = append(lines, strings.Trim(r.text, frame))
 		}
 	}

@@ -103,11 +103,13 @@ func (e *Entry) unable(purpose, key string) error {
 
 var commandWord = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
 
-// shield keeps a prompt that is an argument of its own from being read as a flag
-// or a subcommand. Claude Code looks for subcommands even after "--", and a list
-// of them would go out of date.
+// shield keeps a prompt from being read as a shell command, a flag or a
+// subcommand. Claude Code looks for subcommands even after "--", and a list of
+// them would go out of date.
 func (e *Entry) shield(prompt string) string {
 	switch {
+	case e.BangRunsShell && strings.HasPrefix(prompt, "!"):
+		return " " + prompt
 	case !slices.Contains(e.PromptArgs, slot):
 	case commandWord.MatchString(prompt):
 		return prompt + " "

@@ -35,10 +35,18 @@ func (c *Common) Head() *Common { return c }
 
 // Target is the thing that a request is about, and so decides who serves it.
 // At most one of its selectors is set.
-type Target struct{ Pane, Panel string }
+type Target struct {
+	Pane, Panel string
+	// ID is that of anything else which has an owner, such as a turn.
+	ID string
+}
 
 // Targeted is a request that is served by the owner of a Pane or panel.
 type Targeted interface{ Target() Target }
+
+// Aimed is a Targeted request that can carry the id which its selector was found
+// to mean, so that the owner does not read the name again, perhaps differently.
+type Aimed interface{ Aim(id string) }
 
 // InRepo is a request that has a repository selector.
 type InRepo interface{ RepoSelector() RepoSelector }

@@ -13,6 +13,9 @@ type OnPane struct {
 // Target implements Targeted.
 func (o *OnPane) Target() Target { return Target{Pane: o.Pane} }
 
+// Aim implements Aimed.
+func (o *OnPane) Aim(id string) { o.Pane = id }
+
 // OnPanel is the --panel flag.
 type OnPanel struct {
 	Panel string `json:"panel" flag:"panel" value:"panel" required:"true" help:"A panel's id, or the unique name of its Pane or agent, or machine/name"`
@@ -20,6 +23,9 @@ type OnPanel struct {
 
 // Target implements Targeted.
 func (o *OnPanel) Target() Target { return Target{Panel: o.Panel} }
+
+// Aim implements Aimed.
+func (o *OnPanel) Aim(id string) { o.Panel = id }
 
 // PanelRef is the part of a result that says which panel was meant.
 type PanelRef struct {

@@ -98,15 +98,17 @@ type RepoRecord struct {
 
 // PaneRecord is a Pane.
 type PaneRecord struct {
-	ID           string    `json:"id"`
-	Name         string    `json:"name"`
-	RepoID       int       `json:"repoId"`
-	WorktreePath string    `json:"worktreePath"`
-	Branch       string    `json:"branch"`
-	Base         string    `json:"base"`
-	Pinned       bool      `json:"pinned"`
-	ActivePanel  string    `json:"activePanel,omitempty"`
-	CreatedAt    time.Time `json:"createdAt"`
+	ID           string `json:"id"`
+	Name         string `json:"name"`
+	RepoID       int    `json:"repoId"`
+	WorktreePath string `json:"worktreePath"`
+	Branch       string `json:"branch"`
+	Base         string `json:"base"`
+	Pinned       bool   `json:"pinned"`
+	ActivePanel  string `json:"activePanel,omitempty"`
+	// Port is the first of the ten that the Pane's programs may use.
+	Port      int       `json:"port"`
+	CreatedAt time.Time `json:"createdAt"`
 }
 
 // PanelRecord is a panel.
@@ -182,7 +184,7 @@ func (s AgentState) Word() string {
 // AgentRecord is the agent in a panel. It holds nothing that was typed or shown there.
 type AgentRecord struct {
 	Type string `json:"type"`
-	// Detection is declared, command, process or screen.
+	// Detection is declared, command, process, status (its own report) or screen.
 	Detection string `json:"detection"`
 	// Name is a label that `agents set` gave it.
 	Name  string     `json:"name,omitempty"`
@@ -191,6 +193,8 @@ type AgentRecord struct {
 	// kind of question for blocked.
 	Reason string    `json:"reason,omitempty"`
 	Since  time.Time `json:"since"`
+	// Seq counts the panel's changes of state.
+	Seq uint64 `json:"seq"`
 	// HeldInput says that its composer holds text that was not submitted.
 	HeldInput bool `json:"heldInput,omitempty"`
 }

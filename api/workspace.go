@@ -248,6 +248,8 @@ type AuditEntry struct {
 	Command string `json:"command"`
 	Subject string `json:"subject,omitempty"`
 	OpID    string `json:"opId,omitempty"`
+	// Source is the request's --source.
+	Source string `json:"source,omitempty"`
 	// Result is ok, not-ok or an error code; it is started while the command runs, and after a crash.
 	Result string `json:"result"`
 }

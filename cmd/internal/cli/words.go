@@ -130,6 +130,10 @@ func takesValue(table []*api.Command, group, arg string) bool {
 
 func unknownCommand(table []*api.Command, line commandLine, word string) error {
 	err := api.Errorf(api.CodeInvalid, "there is no command %q", strings.TrimSpace(line.name+" "+word))
+	if line.name == "workspace" && line.machine != "" {
+		return api.Errorf(api.CodeInvalid, "%q is no workspace command, and there is no command %q to run on a machine of that name", line.machine, word).
+			WithNext("runpane help workspace")
+	}
 	for _, known := range wordsAfter(table, line.name) {
 		if nearlySame(known, word) {
 			return err.WithNext("did you mean `%s`?", strings.Join(strings.Fields("runpane "+line.name+" "+known), " "))

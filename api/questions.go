@@ -1,0 +1,118 @@
+package api
+
+import "cmp"
+
+// Question is what a blocked agent asks.
+type Question struct {
+	// ID changes with the question, so that an answer cannot land on the next one.
+	ID string `json:"id"`
+	// Kind is permission, question, auth or first-run-dialog, if it is known.
+	Kind    string   `json:"kind,omitempty"`
+	Text    string   `json:"text"`
+	Choices []Choice `json:"choices"`
+}
+
+// Choice is one of the answers that a question lists.
+type Choice struct {
+	Number int    `json:"number"`
+	Label  string `json:"label"`
+}
+
+// AgentsAnswer answers a blocked agent.
+var AgentsAnswer = declare[AgentsAnswerRequest, AgentsAnswerResult](Command{
+	Name:     "agents answer",
+	Summary:  "Answer the question that an agent is asking",
+	Details:  "`agents status` shows the question, its id and its choices. If the agent has moved on from that question, nothing is written.",
+	Examples: []string{"runpane agents answer --pane fix-login --id q-3f9k2m1a --choice 1"},
+	Effect:   Once,
+})
+
+// AgentsAnswerRequest is the request of `agents answer`.
+type AgentsAnswerRequest struct {
+	Common
+	OnAgent
+	ID            string `json:"id" flag:"id" value:"id" required:"true" help:"The question's id"`
+	Choice        *int   `json:"choice,omitempty" flag:"choice" value:"number" help:"The number of a listed choice"`
+	Text          string `json:"text,omitempty" flag:"text" value:"text" help:"The words of a listed choice"`
+	AllowUnlisted bool   `json:"allowUnlisted,omitempty" flag:"allow-unlisted" help:"Let --text be an answer of your own"`
+	Expecting
+	Sourced
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *AgentsAnswerRequest) Check() error {
+	if count(r.Choice != nil, r.Text != "") != 1 {
+		return Errorf(CodeInvalid, "agents answer needs one of --choice and --text")
+	}
+	return cmp.Or(r.OnAgent.Check(), checkInput(len(r.Text)))
+}
+
+// AgentsAnswerResult is the result of `agents answer`. It is OK when the question has gone.
+type AgentsAnswerResult struct {
+	Outcome
+	PanelRef
+	ID       string `json:"id"`
+	Answer   string `json:"answer"`
+	Answered bool   `json:"answered"`
+	// Status is the agent's afterwards, and Question is what it asks now, if anything.
+	Status   string    `json:"status"`
+	Question *Question `json:"question,omitempty"`
+}
+
+// Ask raises a question.
+var Ask = declare[AskRequest, AskResult](Command{
+	Name:    "ask",
+	Summary: "Mark a panel as blocked on a question, for somebody to answer from anywhere",
+	Details: "`agents answer` types the answer into the panel, followed by Enter. " +
+		"With --wait nothing is typed: this command prints the answer instead.",
+	Examples:      []string{"runpane ask 'Deploy now?' --id deploy --choice yes --choice no", "answer=$(runpane ask 'Which region?' --wait)"},
+	Effect:        OnceIfAsked,
+	Interruptible: true,
+})
+
+// AskRequest is the request of `ask`.
+type AskRequest struct {
+	OnSelf
+	Words   []string `json:"question" arg:"question" flag:"question" value:"text" help:"What to ask; as an argument it may follow the panel"`
+	ID      string   `json:"id,omitempty" flag:"id" value:"id" help:"An id for the question (default: a new one)"`
+	Choices []string `json:"choices,omitempty" flag:"choice,suggest" value:"text" help:"An answer to list; repeatable"`
+	Wait    bool     `json:"wait,omitempty" flag:"wait" help:"Wait for the answer, and print it"`
+	Patience
+}
+
+// Target implements Targeted.
+func (r *AskRequest) Target() Target { return r.target(r.Words) }
+
+// Text is the question.
+func (r *AskRequest) Text() string { return r.Words[len(r.Words)-1] }
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *AskRequest) Check() error {
+	const longest, most = 4000, 50
+	if err := r.check(r.Words, "question"); err != nil {
+		return err
+	}
+	switch {
+	case r.Text() == "" || len(r.Text()) > longest:
+		return Errorf(CodeInvalid, "the question must have from 1 to %d bytes", longest)
+	case len(r.Choices) > most:
+		return Errorf(CodeInvalid, "a question can list at most %d choices", most)
+	case !r.Wait && r.Patience != Patience{}:
+		return Errorf(CodeInvalid, "a time-out needs --wait")
+	}
+	for _, choice := range r.Choices {
+		if err := CheckName("a choice", choice); err != nil {
+			return err
+		}
+	}
+	return CheckName("a question's id", cmp.Or(r.ID, "new"))
+}
+
+// AskResult is the result of `ask`. With --wait it is OK when there is an answer.
+type AskResult struct {
+	Outcome
+	PanelRef
+	Question Question `json:"question"`
+	Answer   *string  `json:"answer,omitempty"`
+	TimedOut bool     `json:"timedOut,omitempty"`
+}

@@ -1,0 +1,96 @@
+// Package settings reads config.toml, the user's choices for one data directory.
+// It is read whenever a setting is needed, so an edit applies at once.
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/api/textfile"
+)
+
+// Settings is config.toml. The zero value of each setting is its default.
+type Settings struct {
+	Worktrees struct {
+		// Dir holds a folder of worktrees for each repository.
+		Dir string `toml:"dir"`
+	} `toml:"worktrees"`
+	Agents struct {
+		// FullAccess starts every agent as --full-access does.
+		FullAccess bool `toml:"full_access"`
+		// ResumeOnStart runs `panels resume --all` for what a reboot or a dead keeper ended.
+		ResumeOnStart bool `toml:"resume_on_start"`
+	} `toml:"agents"`
+	Journal struct {
+		// Retention applies from the daemon's next start.
+		Retention Span `toml:"retention"`
+	} `toml:"journal"`
+}
+
+// Span is a time with its unit, such as "30d".
+type Span struct{ time.Duration }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Span) UnmarshalText(text []byte) (err error) {
+	s.Duration, err = api.ParseSpan(string(text), 0)
+	if err == nil && s.Duration == 0 {
+		err = fmt.Errorf("%q is not a time with a unit, such as \"30d\"", text)
+	}
+	return err
+}
+
+// Path is where a data directory's settings are.
+func Path(dir datadir.Dir) string { return dir.Join("config.toml") }
+
+// Load returns the settings, with every path absolute. A missing file means the defaults.
+func Load(dir datadir.Dir) (Settings, error) {
+	var s Settings
+	data, err := os.ReadFile(Path(dir))
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = s.read(dir, data)
+	}
+	if err != nil {
+		return Settings{}, api.Errorf(api.CodeInvalid, "%s: %v", Path(dir), err).WithNext("correct the file, then try again")
+	}
+	return s, nil
+}
+
+func (s *Settings) read(dir datadir.Dir, data []byte) error {
+	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(s)
+	var unknown *toml.StrictMissingError
+	var wrong *toml.DecodeError
+	switch {
+	case errors.As(err, &unknown):
+		line, _ := unknown.Errors[0].Position()
+		return fmt.Errorf("line %d: there is no setting %q", line, strings.Join(unknown.Errors[0].Key(), "."))
+	case errors.As(err, &wrong):
+		line, _ := wrong.Position()
+		return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(wrong.Error(), "toml: "))
+	case err != nil:
+		return err
+	}
+	switch path := &s.Worktrees.Dir; {
+	case *path == "":
+		*path = dir.Join("worktrees")
+	case strings.HasPrefix(*path, "~/"):
+		home, err := os.UserHomeDir()
+		*path = filepath.Join(home, (*path)[2:])
+		return err
+	case !filepath.IsAbs(*path):
+		return fmt.Errorf("worktrees.dir must start with / or ~/, and is %q", *path)
+	}
+	return nil
+}

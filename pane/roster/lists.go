@@ -1,0 +1,128 @@
+package roster
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+func (r *Roster) listPanes(_ context.Context, req *api.PanesListRequest) (*api.PanesListResult, error) {
+	scope, err := r.ScopeOf(req.Common)
+	if err != nil {
+		return nil, err
+	}
+	repo, inRepo, err := r.filter(req.Common, req.Repo)
+	if err != nil {
+		return nil, err
+	}
+	res := &api.PanesListResult{Outcome: api.Done, Panes: []api.Pane{}, Reach: r.Machines.Reach(string(scope))}
+	if repo != nil {
+		res.Repo = new(r.RepoRow(req.From, repo.Origin, repo.Value))
+	}
+	panels := r.panelsByPane(func(string) bool { return true })
+	for _, pane := range r.panes(scope) {
+		if inRepo(pane.Origin, pane.Value.RepoID) {
+			res.Panes = append(res.Panes, r.PaneRow(pane, panels[pane.Value.ID]))
+		}
+	}
+	return res, nil
+}
+
+// urgency orders the states of a Pane's agents; the Pane shows the last that one of them has.
+var urgency = []string{"none", api.Idle.Word(), api.Unknown.Word(), api.Working.Word(), api.Blocked.Word()}
+
+// PaneRow describes a Pane that has the panels given.
+func (r *Roster) PaneRow(held bus.Held[api.PaneRecord], panels []bus.Held[api.PanelRecord]) api.Pane {
+	pane := held.Value
+	repo, _ := bus.Get[api.RepoRecord](r.Bus, held.Origin, strconv.Itoa(pane.RepoID))
+	row := api.Pane{
+		ID: pane.ID, PaneID: pane.ID, Name: pane.Name, Status: "stopped", AgentStatus: "idle", AgentState: "none",
+		WorktreePath: pane.WorktreePath, Branch: pane.Branch, RepoID: pane.RepoID, RepoName: repo.Value.Name,
+		PanelCount: len(panels), Pinned: pane.Pinned, CreatedAt: pane.CreatedAt, LastActivity: held.At,
+		Ownership: "pane", Located: r.Machines.Locate(held.Origin),
+	}
+	for _, panel := range panels {
+		if panel.At.After(row.LastActivity) {
+			row.LastActivity = panel.At
+		}
+		if panel.Value.Ended != nil {
+			continue
+		}
+		row.Status = "running"
+		agent := panel.Value.Agent
+		if agent == nil {
+			continue
+		}
+		if agent.State == api.Working {
+			row.AgentStatus = "active"
+		}
+		if word := agent.State.Word(); slices.Index(urgency, word) > slices.Index(urgency, row.AgentState) {
+			row.AgentState = word
+		}
+	}
+	return row
+}
+
+func (r *Roster) listPanels(_ context.Context, req *api.PanelsListRequest) (*api.PanelsListResult, error) {
+	pane, err := r.Pane(req.Common, req.Pane)
+	if err != nil {
+		return nil, err
+	}
+	res := &api.PanelsListResult{Outcome: api.Done, PaneID: pane.Value.ID, Panels: []api.Panel{}, Reach: r.Machines.Reach(pane.Origin)}
+	for _, held := range r.Panels(pane.Value.ID) {
+		panel := held.Value
+		row := api.Panel{
+			ID: panel.ID, PanelID: panel.ID, PaneID: panel.PaneID, Type: "terminal", Title: panel.Title,
+			Active: panel.ID == pane.Value.ActivePanel, Initialized: panel.Ended == nil, LaunchCommand: panel.Command,
+			Position: panel.Position, CreatedAt: panel.CreatedAt, LastActiveAt: held.At, PID: panel.PID, Ended: panel.Ended,
+			Located: r.Machines.Locate(held.Origin),
+		}
+		if agent := panel.Agent; agent != nil {
+			row.IsCLIPanel, row.AgentType, row.AgentDetection, row.AgentState = true, agent.Type, agent.Detection, agent.State
+		}
+		res.Panels = append(res.Panels, row)
+	}
+	return res, nil
+}
+
+func (r *Roster) listAgents(_ context.Context, req *api.PanesListRequest) (*api.AgentsListResult, error) {
+	scope, err := r.ScopeOf(req.Common)
+	if err != nil {
+		return nil, err
+	}
+	inRepo, err := r.Repos(req.Common, req.Repo)
+	if err != nil {
+		return nil, err
+	}
+	res := &api.AgentsListResult{Outcome: api.Done, Agents: []api.Agent{}, Reach: r.Machines.Reach(string(scope))}
+	panels := r.panelsByPane(func(string) bool { return true })
+	for _, pane := range r.panes(scope) {
+		for _, panel := range panels[pane.Value.ID] {
+			if panel.Value.Agent != nil && inRepo(pane.Origin, pane.Value.RepoID) {
+				res.Agents = append(res.Agents, r.AgentRow(panel.Value))
+			}
+		}
+	}
+	return res, nil
+}
+
+// AgentRow describes the agent of a panel. Without one, its status is unknown or exited.
+func (r *Roster) AgentRow(panel api.PanelRecord) api.Agent {
+	_, origin, _ := api.ParseID(panel.ID)
+	pane, _ := bus.Get[api.PaneRecord](r.Bus, origin, panel.PaneID)
+	row := api.Agent{
+		PaneID: panel.PaneID, PanelID: panel.ID, PaneName: pane.Value.Name,
+		Status: api.Unknown.Word(), Ended: panel.Ended, Located: r.Machines.Locate(origin),
+	}
+	if a := panel.Agent; a != nil {
+		row.Name, row.AgentType, row.Detection = a.Name, a.Type, a.Detection
+		row.Status, row.Reason, row.Since, row.HasUndeliveredText = a.State.Word(), a.Reason, a.Since, a.HeldInput
+	}
+	if panel.Ended != nil {
+		row.Status, row.Reason, row.Since = "exited", panel.Ended.Reason, panel.Ended.At
+	}
+	return row
+}

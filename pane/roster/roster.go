@@ -1,0 +1,77 @@
+// Package roster reads repositories, Panes and panels out of the mesh view: it
+// answers the lists, and finds what the names that users give stand for. It
+// changes nothing and asks no other machine.
+package roster
+
+import (
+	"cmp"
+	"slices"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+// Roster implements api.Selector.
+type Roster struct {
+	Bus      *bus.Bus
+	Machines api.Directory
+}
+
+// Register adds the handlers of the lists.
+func (r *Roster) Register(h api.Handlers) {
+	api.ReposList.Serve(h, r.listRepos)
+	api.PanesList.Serve(h, r.listPanes)
+	api.PanelsList.Serve(h, r.listPanels)
+	api.AgentsList.Serve(h, r.listAgents)
+}
+
+// Scope is the id of the machine that a request is narrowed to, or empty for the whole mesh.
+type Scope string
+
+// ScopeOf reads a request's --machine.
+func (r *Roster) ScopeOf(c api.Common) (Scope, error) {
+	if c.Machine == "" {
+		return "", nil
+	}
+	id, err := r.Machines.Resolve(c.Machine)
+	return Scope(id), err
+}
+
+// Has reports whether a machine is in the scope.
+func (s Scope) Has(origin string) bool { return s == "" || string(s) == origin }
+
+// Panels returns the panels of a Pane, in the order of their tabs.
+func (r *Roster) Panels(paneID string) []bus.Held[api.PanelRecord] {
+	return r.panelsByPane(func(id string) bool { return id == paneID })[paneID]
+}
+
+func (r *Roster) panelsByPane(wanted func(paneID string) bool) map[string][]bus.Held[api.PanelRecord] {
+	byPane := map[string][]bus.Held[api.PanelRecord]{}
+	for _, panel := range bus.All[api.PanelRecord](r.Bus) {
+		if wanted(panel.Value.PaneID) {
+			byPane[panel.Value.PaneID] = append(byPane[panel.Value.PaneID], panel)
+		}
+	}
+	for _, panels := range byPane {
+		slices.SortStableFunc(panels, func(a, b bus.Held[api.PanelRecord]) int { return cmp.Compare(a.Value.Position, b.Value.Position) })
+	}
+	return byPane
+}
+
+// panes returns the Panes in scope, by machine and then by age.
+func (r *Roster) panes(scope Scope) []bus.Held[api.PaneRecord] {
+	var panes []bus.Held[api.PaneRecord]
+	names := map[string]string{}
+	for _, pane := range bus.All[api.PaneRecord](r.Bus) {
+		if scope.Has(pane.Origin) {
+			panes = append(panes, pane)
+			if _, ok := names[pane.Origin]; !ok {
+				names[pane.Origin] = r.Machines.Locate(pane.Origin).Machine
+			}
+		}
+	}
+	slices.SortStableFunc(panes, func(a, b bus.Held[api.PaneRecord]) int {
+		return cmp.Or(cmp.Compare(names[a.Origin], names[b.Origin]), a.Value.CreatedAt.Compare(b.Value.CreatedAt))
+	})
+	return panes
+}

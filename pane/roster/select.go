@@ -1,0 +1,171 @@
+package roster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+// Owner returns the machine that serves a target, and the target's id. An id is
+// routed without being looked up, since the owner may know of it before this machine does.
+func (r *Roster) Owner(c api.Common, t api.Target) (machineID, id string, err error) {
+	id = t.Pane + t.Panel + t.ID
+	if _, _, isID := api.ParseID(id); !isID {
+		switch {
+		case t.Pane != "":
+			id, err = r.PaneID(c, t.Pane)
+		case t.Panel != "":
+			id, err = r.PanelID(c, t.Panel)
+		default:
+			err = api.Errorf(api.CodeNotFound, "%q is not the id of anything", id)
+		}
+		if err != nil {
+			return "", "", err
+		}
+	}
+	_, machineID, _ = api.ParseID(id)
+	if !slices.Contains(r.Machines.Machines(), machineID) {
+		return "", "", api.Errorf(api.CodeNotFound, "%s belongs to no machine that is known here", id).WithNext("runpane workspace list")
+	}
+	return machineID, id, nil
+}
+
+// PaneID implements api.Selector.
+func (r *Roster) PaneID(c api.Common, selector string) (string, error) {
+	pane, err := r.Pane(c, selector)
+	return pane.Value.ID, err
+}
+
+// Pane returns the Pane that an id, a unique name or machine/name stands for.
+func (r *Roster) Pane(c api.Common, selector string) (bus.Held[api.PaneRecord], error) {
+	if _, origin, isID := api.ParseID(selector); isID {
+		if pane, ok := bus.Get[api.PaneRecord](r.Bus, origin, selector); ok {
+			return pane, nil
+		}
+		return bus.Held[api.PaneRecord]{}, r.missing("Pane", selector, Scope(origin))
+	}
+	return byName(r, c, "Pane", selector, func(scope Scope, name string) (found []bus.Held[api.PaneRecord]) {
+		for _, pane := range bus.All[api.PaneRecord](r.Bus) {
+			if scope.Has(pane.Origin) && pane.Value.Name == name {
+				found = append(found, pane)
+			}
+		}
+		return found
+	})
+}
+
+// PanelID returns the id of the panel that a selector stands for.
+func (r *Roster) PanelID(c api.Common, selector string) (string, error) {
+	panel, err := r.Panel(c, selector)
+	return panel.Value.ID, err
+}
+
+// Panel returns the panel that a selector stands for: its id, the id or name of
+// its Pane, the name of its agent, or its title.
+func (r *Roster) Panel(c api.Common, selector string) (bus.Held[api.PanelRecord], error) {
+	var none bus.Held[api.PanelRecord]
+	kind, origin, isID := api.ParseID(selector)
+	if !isID {
+		return byName(r, c, "panel", selector, r.panelsNamed)
+	}
+	if kind != api.KindPane {
+		if panel, ok := bus.Get[api.PanelRecord](r.Bus, origin, selector); ok {
+			return panel, nil
+		}
+		return none, r.missing("panel", selector, Scope(origin))
+	}
+	pane, err := r.Pane(c, selector)
+	if err != nil {
+		return none, err
+	}
+	if panel, ok := r.mainPanel(pane.Value); ok {
+		return panel, nil
+	}
+	return none, api.Errorf(api.CodeNotFound, "the Pane %s has no panels", pane.Value.Name).WithNext("runpane panels create --pane %s --yes", selector)
+}
+
+func (r *Roster) panelsNamed(scope Scope, name string) []bus.Held[api.PanelRecord] {
+	var named, titled []bus.Held[api.PanelRecord]
+	for _, panel := range bus.All[api.PanelRecord](r.Bus) {
+		switch {
+		case !scope.Has(panel.Origin):
+		case panel.Value.Agent != nil && panel.Value.Agent.Name == name:
+			named = append(named, panel)
+		case panel.Value.Title == name:
+			titled = append(titled, panel)
+		}
+	}
+	for _, pane := range bus.All[api.PaneRecord](r.Bus) {
+		if !scope.Has(pane.Origin) || pane.Value.Name != name {
+			continue
+		}
+		panel, ok := r.mainPanel(pane.Value)
+		if ok && !slices.ContainsFunc(named, func(p bus.Held[api.PanelRecord]) bool { return p.Value.ID == panel.Value.ID }) {
+			named = append(named, panel)
+		}
+	}
+	// Titles come last, since many panels share one that nobody chose.
+	if named == nil {
+		return titled
+	}
+	return named
+}
+
+// mainPanel is the panel that a Pane stands for: its first agent, else its active
+// panel, else its first. One whose agent has ended still outranks a shell, so that a
+// prompt meant for the agent is refused and not run as a command.
+func (r *Roster) mainPanel(pane api.PaneRecord) (best bus.Held[api.PanelRecord], ok bool) {
+	rank := func(p api.PanelRecord) (n int) {
+		for _, holds := range []bool{p.Agent != nil, p.Ended == nil, p.Agent == nil && p.ID == pane.ActivePanel} {
+			if n *= 2; holds {
+				n++
+			}
+		}
+		return n
+	}
+	for _, panel := range r.Panels(pane.ID) {
+		if !ok || rank(panel.Value) > rank(best.Value) {
+			best, ok = panel, true
+		}
+	}
+	return best, ok
+}
+
+// byName finds the one thing that NAME or MACHINE/NAME stands for.
+func byName[T api.Thing](r *Roster, c api.Common, what, selector string, named func(Scope, string) []bus.Held[T]) (bus.Held[T], error) {
+	scope, err := r.ScopeOf(c)
+	if err != nil {
+		return bus.Held[T]{}, err
+	}
+	found := named(scope, selector)
+	if machine, name, ok := strings.Cut(selector, "/"); ok && found == nil && machine != "" {
+		if id, err := r.Machines.Resolve(machine); err == nil && scope.Has(id) {
+			scope = Scope(id)
+			found = named(scope, name)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return bus.Held[T]{}, r.missing(what, selector, scope)
+	case 1:
+		return found[0], nil
+	}
+	var candidates []string
+	for _, thing := range found {
+		candidates = append(candidates, fmt.Sprintf("%s on %s", thing.Value.Key(), r.Machines.Locate(thing.Origin).Machine))
+	}
+	return bus.Held[T]{}, api.Errorf(api.CodeAmbiguous, "%q could be any of: %s", selector, strings.Join(candidates, ", ")).
+		WithNext("use its id, or MACHINE/NAME")
+}
+
+// missing tells "there is no such thing" from "it may be where nobody can look".
+func (r *Roster) missing(what, selector string, scope Scope) error {
+	if away := r.Machines.Reach(string(scope)).Unreachable; len(away) > 0 {
+		return api.Errorf(api.CodeUnreachable, "no %s %q is known here, but it may be on a machine that is unreachable: %s", what, selector, strings.Join(away, ", ")).
+			WithNext("try again when `runpane workspace list` shows it")
+	}
+	return api.Errorf(api.CodeNotFound, "there is no %s %q", what, selector).WithNext("runpane panes list")
+}

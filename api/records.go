@@ -125,6 +125,8 @@ type PanelRecord struct {
 	PID   int          `json:"pid,omitempty"`
 	Ended *Ending      `json:"ended,omitempty"`
 	Agent *AgentRecord `json:"agent,omitempty"`
+	// Changes counts the values that Agent has had, so that none is published twice after a crash.
+	Changes uint64 `json:"changes,omitempty"`
 }
 
 // Ending says how a panel's program ended.
@@ -193,8 +195,6 @@ type AgentRecord struct {
 	// kind of question for blocked.
 	Reason string    `json:"reason,omitempty"`
 	Since  time.Time `json:"since"`
-	// Seq counts the panel's changes of state.
-	Seq uint64 `json:"seq"`
 	// HeldInput says that its composer holds text that was not submitted.
 	HeldInput bool `json:"heldInput,omitempty"`
 }

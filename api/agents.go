@@ -171,8 +171,6 @@ type AgentsStatusResult struct {
 	Question *Question `json:"question,omitempty"`
 	Screen   string    `json:"screen"`
 	Link     string    `json:"link"`
-	// SessionID is the agent's own name for its conversation.
-	SessionID string `json:"conversationId,omitempty"`
 }
 
 // AgentsSet labels an agent.

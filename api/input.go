@@ -68,7 +68,7 @@ var PanelsSubmit = declare[PanelsSubmitRequest, PanelsSubmitResult](Command{
 	Details: "For an agent, the result says whether the prompt was taken. Nothing is written to an agent that holds somebody's draft, " +
 		"or to one that is asking something, unless the text is the number of a choice.",
 	Examples: []string{"runpane panels submit --panel build --text 'make test' --yes"},
-	Effect:   Resumable,
+	Effect:   Once,
 	Confirm:  true,
 })
 

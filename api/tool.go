@@ -67,8 +67,10 @@ const MaxCommand = 100_000
 
 func (t Tool) check() error {
 	switch {
-	case t.ACP != "" && t.Command != "":
-		return Errorf(CodeInvalid, "--acp and --tool-command cannot be combined")
+	case t.ACP != "" && t.Command+t.Agent+t.AgentType != "":
+		return Errorf(CodeInvalid, "--acp cannot be combined with --agent or --tool-command")
+	case t.AgentType != "" && (t.Command == "" || t.Agent != ""):
+		return Errorf(CodeInvalid, `"agentType" goes with "command", and not with "agent"`)
 	case len(t.Command+t.ACP) > MaxCommand:
 		return Errorf(CodeTooLarge, "the command is longer than %d bytes; put it in a script", MaxCommand)
 	case strings.ContainsRune(t.Command+t.ACP, 0):
@@ -149,6 +151,8 @@ type InitialInput struct {
 	SentAt  time.Time `json:"sentAt,omitzero"`
 	Blocked *Blocker  `json:"blocked,omitempty"`
 	Turn    string    `json:"turn,omitempty"`
+	// Error says why it will never be delivered.
+	Error string `json:"error,omitempty"`
 }
 
 // Delivery says what became of a prompt, and how that is known.

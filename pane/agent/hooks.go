@@ -20,9 +20,9 @@ func (t *Tracker) Hear(n hook.Note, at time.Time) {
 		t.Hook, t.Asked = &Claim{State: api.Working, Text: n.Event, At: at}, nil
 		t.heardPrompt(n, at)
 	case hook.ToolDone:
-		t.Hook = &Claim{State: api.Working, Text: n.Event, At: at}
+		t.Claimed(Claim{State: api.Working, Text: n.Event, At: at})
 	case hook.Permission:
-		t.Hook = &Claim{State: api.Blocked, Reason: "permission", Text: n.Tool, At: at}
+		t.Claimed(Claim{State: api.Blocked, Reason: "permission", Text: n.Tool, At: at})
 	case hook.Stop:
 		t.Stopped(api.ReasonDone, n.Turn, n.Message, at)
 	case hook.Failure:
@@ -31,6 +31,14 @@ func (t *Tracker) Hear(n hook.Note, at time.Time) {
 		t.Stopped(api.ReasonInterrupted, n.Turn, "", at)
 	case hook.SessionEnd:
 		t.Hook = nil
+	}
+}
+
+// Claimed takes a hook's word that the agent is working or blocked, and so that its turn goes on.
+func (t *Tracker) Claimed(c Claim) {
+	t.Hook = &c
+	for _, turn := range t.Open {
+		turn.Stopped = false
 	}
 }
 
@@ -77,11 +85,14 @@ func (t *Tracker) Stopped(outcome, agentTurn, message string, at time.Time) {
 		t.LastMessage = message
 	}
 	queue := t.find(func(turn *Turn) bool { return turn.Stage == Queued }) != nil
+	overtaken := false
 	for _, turn := range slices.Clone(t.Open) {
 		switch {
-		case turn.Stage == Running && turn.Stopped && turn.AgentTurn != agentTurn:
-			t.close(turn, turn.Outcome)
-		case turn.Stage == Running:
+		case turn.Stage == Running && turn.AgentTurn != "" && agentTurn != "" && turn.AgentTurn != agentTurn:
+			// Escape makes Claude Code go straight on to its queue, with no word on the turn that it left.
+			t.close(turn, api.ReasonInterrupted)
+			overtaken = true
+		case turn.Stage == Running, turn.Stage == Queued && turn.Heard && overtaken:
 			turn.Stopped, turn.Worked, turn.Outcome, turn.Message, turn.AgentTurn = true, true, outcome, message, agentTurn
 			if queue {
 				t.close(turn, outcome)

@@ -192,7 +192,9 @@ func (t *Tracker) publish(record *api.AgentRecord, event api.Event) {
 func (t *Tracker) Depart(now time.Time, s Sight) {
 	t.finish(now, s)
 	if t.Record != nil {
-		if t.Record.State != api.Unknown {
+		// A program that reported its result and left was no more than a command.
+		finished := t.Detection == ByStatus && t.Record.State == api.Idle
+		if t.Record.State != api.Unknown && !finished {
 			t.record(now, api.Unknown, api.OutcomeExited, false)
 		}
 		t.publish(nil, api.Event{})
@@ -222,8 +224,7 @@ func (t *Tracker) finish(now time.Time, s Sight) {
 	t.TakenAt, t.Verdict, t.Hooked, t.Owed = time.Time{}, Verdict{}, false, false
 }
 
-// EdgeAfter returns the first change since number seq that ends a wait for one of
-// the states: into one of them, or out of being known at all.
+// EdgeAfter returns the first change into a wanted state since number seq.
 func (t *Tracker) EdgeAfter(seq uint64, wanted func(api.AgentState) bool) (api.Edge, bool) {
 	missed := min(t.Seq-min(seq, t.Seq), uint64(len(t.Edges)))
 	for _, edge := range t.Edges[uint64(len(t.Edges))-missed:] {

@@ -155,6 +155,9 @@ func (t *Tracker) advanceTurns(c *clock, s Sight) (waiting bool) {
 			turn.Worked = turn.Worked || turn.Stage == Running
 		case api.Blocked:
 			turn.Worked = turn.Worked || turn.Stage == Running
+			if turn.Stopped {
+				t.close(turn, turn.Outcome)
+			}
 		case api.Idle:
 			waiting = t.settle(c, s, turn) || waiting
 		}
@@ -172,7 +175,7 @@ func (t *Tracker) settle(c *clock, s Sight, turn *Turn) (waiting bool) {
 		return !c.final && !c.after(since, startGrace)
 	case turn.Worked || turn.Stage == Queued && !t.Hooked && !s.Queued:
 		grace := transcriptGrace
-		if t.Hooked || v.Source == sourceScreen {
+		if t.Hooked && !turn.Promoted || v.Source == sourceScreen {
 			grace = stopGrace
 		}
 		if !c.final && !c.after(since, grace) {

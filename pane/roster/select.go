@@ -27,10 +27,13 @@ func (r *Roster) Owner(c api.Common, t api.Target) (machineID, id string, err er
 		}
 	}
 	_, machineID, _ = api.ParseID(id)
-	if !slices.Contains(r.Machines.Machines(), machineID) {
-		return "", "", api.Errorf(api.CodeNotFound, "%s belongs to no machine that is known here", id).WithNext("runpane workspace list")
+	if _, err := r.Machines.Resolve(machineID); err == nil {
+		return machineID, id, nil
 	}
-	return machineID, id, nil
+	if scope, err := r.ScopeOf(c); scope != "" || err != nil {
+		return string(scope), id, err
+	}
+	return "", "", api.Errorf(api.CodeNotFound, "%s belongs to no machine that is known here", id).WithNext("runpane workspace list")
 }
 
 // PaneID implements api.Selector.

@@ -1,0 +1,57 @@
+package pane
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	osexec "os/exec"
+	"strings"
+	"time"
+
+	"panemesh/api"
+)
+
+const versionLimit = 20 * time.Second
+
+func (s *Service) doctor(ctx context.Context, req *api.AgentsDoctorRequest) (*api.AgentsDoctorResult, error) {
+	rules, err := s.panels.Agent(req.Agent)
+	if err != nil {
+		return nil, err
+	}
+	res := &api.AgentsDoctorResult{Machine: s.Machine(), Agent: rules.Name}
+	if len(rules.Programs) > 0 {
+		res.Command = rules.Programs[0]
+	}
+	repo, err := s.Roster.Repo(req.From, s.Bus.MachineID(), req.RepoSelector())
+	if err == nil {
+		res.Repo = new(s.Roster.RepoRow(req.From, s.Bus.MachineID(), repo))
+	} else if req.Repo != "" {
+		return nil, err
+	}
+	env := s.Login.Env(ctx)
+	if warning := s.Login.Warning(); warning != "" {
+		res.Warnings = append(res.Warnings, warning)
+	}
+	if res.ExecutablePath, err = s.panels.Find(rules, env); err != nil {
+		failure := api.AsError(err)
+		res.Checks = []api.Finding{{Name: "executable", Message: failure.Message + "; " + failure.Next}}
+		return res, nil
+	}
+	res.Checks = []api.Finding{{Name: "executable", OK: true, Message: res.ExecutablePath}}
+
+	ctx, cancel := context.WithTimeout(ctx, versionLimit)
+	defer cancel()
+	cmd := osexec.CommandContext(ctx, res.ExecutablePath, "--version")
+	cmd.Env, cmd.Dir, cmd.WaitDelay = env, cmp.Or(repo.Path, "/"), time.Second
+	var complaints strings.Builder
+	cmd.Stderr = &complaints
+	output, err := cmd.Output()
+	line, _, _ := strings.Cut(cmp.Or(strings.TrimSpace(string(output)), strings.TrimSpace(complaints.String())), "\n")
+	if err != nil {
+		res.Checks = append(res.Checks, api.Finding{Name: "version", Message: fmt.Sprintf("`%s --version` failed (%v): %s", res.Command, err, line)})
+		return res, nil
+	}
+	res.OK, res.Available, res.Version = true, true, line
+	res.Checks = append(res.Checks, api.Finding{Name: "version", OK: true, Message: line})
+	return res, nil
+}

@@ -1,0 +1,170 @@
+package panel
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/agent"
+	"panemesh/pane/keeper"
+)
+
+// Ask blocks the panel on a question. With Wait it returns the answer, and nothing is typed.
+func (p *Panel) Ask(ctx context.Context, req *api.AskRequest) (*api.AskResult, error) {
+	asked := &agent.Asked{Question: api.Question{ID: cmp.Or(req.ID, "q-"+api.NewToken()), Kind: "question", Text: req.Text(), Choices: []api.Choice{}}}
+	for i, label := range req.Choices {
+		asked.Choices = append(asked.Choices, api.Choice{Number: i + 1, Label: label})
+	}
+	var answer chan string
+	if req.Wait {
+		answer = make(chan string, 1)
+	}
+	err := p.declare(ctx, func(now time.Time) error {
+		if p.AskWaited && p.Tracker.Asked != nil {
+			return api.Errorf(api.CodeConflict, "%s is waiting for the answer to %s, and asks one question at a time", p.id, p.Tracker.Asked.ID).
+				WithNext("%s", p.command("agents status", ""))
+		}
+		p.reported("", now)
+		asked.At = now
+		p.Tracker.Asked, p.AskWaited, p.answer = asked, req.Wait, answer
+		return nil
+	})
+	res := &api.AskResult{Outcome: api.Outcome{OK: !req.Wait}, PanelRef: p.Ref(), Question: asked.Question}
+	if err != nil || !req.Wait {
+		return res, err
+	}
+	gone, err := p.until(ctx, req.Limit(), func() bool { return p.Tracker.Asked != asked })
+	p.withdrawAsk(func() bool { return p.Tracker.Asked == asked })
+	select {
+	case text := <-answer:
+		res.OK, res.Answer = true, &text
+	default:
+		res.TimedOut = !gone
+	}
+	return res, err
+}
+
+// withdrawAsk drops the question if a condition holds.
+func (p *Panel) withdrawAsk(when func() bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.Tracker.Asked != nil && when() {
+		p.Tracker.Asked, p.AskWaited, p.answer, p.mustSave, p.probeDue = nil, false, nil, true, true
+		p.step(time.Now())
+		p.wake(time.Now())
+	}
+}
+
+// answeredByHand notes that somebody pressed Enter in the terminal, where the program expects its answer.
+func (p *Panel) answeredByHand() {
+	p.withdrawAsk(func() bool { return !p.AskWaited && p.Tracker.IsAsked() })
+}
+
+// answerAsk hands an answer to the caller that waits for it, or else to the program.
+func (p *Panel) answerAsk(ctx context.Context, text string) (answered bool, err error) {
+	var asked *agent.Asked
+	isAgent := false
+	p.withdrawAsk(func() bool {
+		asked, isAgent = p.Tracker.Asked, p.rules() != nil
+		if answered = p.answer != nil; answered {
+			p.answer <- text
+		}
+		return true
+	})
+	if answered || asked == nil {
+		return answered, nil
+	}
+	var r Receipt
+	if isAgent {
+		r, err = p.submitPrompt(ctx, r, Prompt{Turn: p.set.TurnID(api.NewOpID()), Text: text})
+	} else {
+		r, err = p.submitLine(ctx, r, Prompt{Text: text})
+	}
+	if err != nil || r.InputBytes == 0 {
+		p.locked(func() {
+			p.Tracker.Asked = cmp.Or(p.Tracker.Asked, asked)
+			p.step(time.Now())
+		})
+	}
+	return r.OK && err == nil, err
+}
+
+// declare applies what somebody says of the panel's agent, after a look at what runs there.
+func (p *Panel) declare(ctx context.Context, f func(now time.Time) error) error {
+	if err := p.look(ctx); err != nil {
+		return p.gone(err)
+	}
+	err := p.change(func(now time.Time) error {
+		if p.Ending != nil {
+			return keeper.ErrEnded
+		}
+		return f(now)
+	})
+	if err == nil {
+		// Who spoke is known only while that process is still in the foreground.
+		_ = p.look(ctx)
+	}
+	return p.gone(err)
+}
+
+// ReportState takes a hook's word.
+func (p *Panel) ReportState(ctx context.Context, word, message string) error {
+	return p.declare(ctx, func(now time.Time) error {
+		p.reported("", now)
+		if state, reason, _ := api.ParseState(word); state == api.Idle {
+			p.Tracker.Stopped(cmp.Or(reason, api.ReasonDone), "", message, now)
+		} else {
+			p.Tracker.Claimed(agent.Claim{State: state, Text: message, At: now})
+		}
+		return nil
+	})
+}
+
+// Label names the agent, says which it is, or fixes its state.
+func (p *Panel) Label(ctx context.Context, req *api.AgentsSetRequest) error {
+	if req.Agent != "" {
+		if _, err := p.set.Agent(req.Agent); err != nil {
+			return err
+		}
+	}
+	return p.declare(ctx, func(now time.Time) error {
+		t := &p.Tracker
+		if req.Agent != "" || t.Type == "" || t.Detection == agent.ByStatus {
+			p.arrive(cmp.Or(req.Agent, t.Type, agent.Program), agent.Declared, now)
+			p.Finished = false
+		}
+		t.Name = cmp.Or(req.Name, t.Name)
+		if state, reason, ok := api.ParseState(req.State); ok {
+			t.Pinned = &agent.Claim{State: state, Reason: reason, At: now}
+		}
+		return nil
+	})
+}
+
+// Unlabel withdraws what was said of the agent, and leaves what can be seen.
+func (p *Panel) Unlabel(ctx context.Context) error {
+	return p.declare(ctx, func(now time.Time) error {
+		t, tool := &p.Tracker, p.Launched.Tool
+		if p.Guest != nil {
+			tool = p.Guest.Tool
+		}
+		t.Name, t.Pinned, t.Asked, p.AskWaited = "", nil, nil, false
+		if !t.Hooked {
+			t.Hook = nil
+		}
+		switch launched := cmp.Or(tool.Agent, tool.AgentType); {
+		case tool.ACP != "":
+			t.Identify(acpAgent, agent.Declared)
+		case launched != "" && t.Type != "":
+			t.Identify(launched, agent.Declared)
+		case t.Detection == agent.Declared && p.Seen:
+			t.Detection = agent.ByProcess
+		case t.Detection == agent.Declared && !t.Mute():
+			t.Detection = agent.ByStatus
+		case t.Detection == agent.Declared, t.Detection == agent.ByStatus && t.Mute():
+			p.depart(now)
+		}
+		return nil
+	})
+}

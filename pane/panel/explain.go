@@ -1,0 +1,94 @@
+package panel
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/api/textfile"
+	"panemesh/exec"
+	"panemesh/pane/agent"
+	"panemesh/pane/agent/catalog"
+	"panemesh/pane/screen"
+)
+
+// Explain lays out the evidence on the panel's agent.
+func (p *Panel) Explain(ctx context.Context) *api.AgentsExplainResult {
+	_ = p.look(ctx) // An ended program is explained too.
+	ref := p.Ref()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	process := api.Evidence{Source: "process", State: api.Unknown, At: p.probedAt.UTC()}
+	if p.Ending != nil {
+		process.Detail, process.At, process.Decides = "the program "+p.Ending.String(), p.Ending.At, true
+		return &api.AgentsExplainResult{
+			Outcome: api.Done, PanelRef: &ref, AgentType: p.Tracker.Type, Status: api.OutcomeExited, State: api.Unknown,
+			Sources: []api.Evidence{process}, Rules: []api.RuleResult{},
+		}
+	}
+	res := explain(&p.Tracker, p.sight, p.terminal, time.Now())
+	if front := p.front.Foreground; len(front) > 0 && len(front[0].Argv) > 0 {
+		// Only the program's name: its arguments may hold a prompt.
+		process.Detail = exec.Quote(front[0].Argv[0]) + " is in the foreground"
+		res.Sources = append(res.Sources, process)
+	}
+	res.PanelRef = &ref
+	return res
+}
+
+func explain(t *agent.Tracker, sight agent.Sight, terminal string, now time.Time) *api.AgentsExplainResult {
+	verdict, sources := t.Explain(now, sight)
+	res := &api.AgentsExplainResult{
+		Outcome: api.Done, AgentType: t.Type, Status: verdict.State.Word(), State: verdict.State, Reason: verdict.Reason,
+		Question: t.Question(sight, terminal), Composer: sight.Composer,
+		Sources: append([]api.Evidence{}, sources...), Rules: []api.RuleResult{},
+	}
+	for _, step := range sight.Trail {
+		res.Rules = append(res.Rules, api.RuleResult(step))
+	}
+	return res
+}
+
+// ExplainCapture lays out the evidence in a recording of a terminal.
+func ExplainCapture(dir datadir.Dir, req *api.AgentsExplainRequest) (*api.AgentsExplainResult, error) {
+	file := dir.Join(catalog.FileName)
+	agents, err := catalog.Load(file)
+	if err != nil {
+		return nil, err
+	}
+	var tracker agent.Tracker
+	var rules *catalog.Entry
+	now := time.Now()
+	t := screen.New(Cols, Rows, screen.Options{OSC: func(code int, body []byte) {
+		if status, ok := agent.ParseStatus(body, now); ok && code == agent.StatusCode {
+			tracker.Report(status)
+			rules = cmp.Or(agents.ByApp(status.App), rules)
+		}
+	}})
+	_, _ = t.Write(withCarriageReturns(req.Capture)) // It takes anything.
+	if rules = cmp.Or(rules, agents.ByScreen(t)); req.Agent != "" {
+		if rules, err = named(agents, req.Agent, file); err != nil {
+			return nil, err
+		}
+	}
+	if rules != nil {
+		tracker.Identify(rules.Name, agent.ByScreen)
+	} else if !tracker.Mute() {
+		tracker.Identify(agent.Program, agent.ByStatus)
+	}
+	verdict, _ := tracker.Explain(now, agent.Sight{})
+	sight := see(rules, t, verdict.State == api.Blocked, agent.Sight{}, now)
+	tracker.Step(now, sight)
+	return explain(&tracker, sight, "", now), nil
+}
+
+// withCarriageReturns lets a screen that was saved as lines of text be read like a recording.
+func withCarriageReturns(capture []byte) []byte {
+	if text, err := textfile.Decode(capture); err == nil && (!bytes.Contains(capture, []byte("\r")) || !bytes.Contains(capture, []byte("\x1b["))) {
+		return bytes.ReplaceAll(bytes.TrimSuffix(text, []byte("\n")), []byte("\n"), []byte("\r\n"))
+	}
+	return capture
+}

@@ -1,0 +1,119 @@
+package panel
+
+import (
+	"context"
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/agent"
+	"panemesh/pane/agent/hook"
+)
+
+// firstPrompt is the prompt that a program was started with.
+type firstPrompt struct {
+	Turn string `json:"turn"`
+	// Text is kept until the program has it, so that a resumed panel can try again.
+	Text   string `json:"text,omitempty"`
+	Bytes  int    `json:"bytes"`
+	InArgv bool   `json:"inArgv,omitempty"`
+	// SentAt is zero while the prompt waits for the program to be ready.
+	SentAt   time.Time     `json:"sentAt,omitzero"`
+	Delivery *api.Delivery `json:"delivery,omitempty"`
+	// Typed says that it went to a program which is no agent, and so gives no sign.
+	Typed bool   `json:"typed,omitempty"`
+	Error string `json:"error,omitempty"`
+}
+
+func (p *Panel) stageFirst(l Launch, id string, now time.Time) {
+	p.First = &firstPrompt{Turn: id, Text: l.prompt, Bytes: len(l.prompt), InArgv: l.promptInArgv}
+	turn := &agent.Turn{ID: id, Digest: hook.Digest(l.prompt), Stage: agent.Staged, At: now}
+	if l.promptInArgv {
+		turn.Stage, turn.Evidence, p.First.SentAt = agent.Sent, agent.EvidenceArgv, now
+	}
+	if l.Agent != "" {
+		p.Tracker.Begin(turn)
+	}
+}
+
+// keepFirst notes what became of the first prompt, while its turn is still at hand.
+func (p *Panel) keepFirst() {
+	f := p.First
+	if f == nil || f.Delivery != nil {
+		return
+	}
+	turn, open := p.Tracker.Turn(f.Turn)
+	switch {
+	case turn == nil, !open && turn.Outcome == api.OutcomeExited:
+	case !open || turn.Delivery != "":
+		f.Text, f.Delivery = "", deliveryOf(turn)
+	}
+}
+
+// firstPending reports whether the first prompt is still on its way.
+func (p *Panel) firstPending() bool {
+	f := p.First
+	return f != nil && f.Delivery == nil && !f.Typed && f.Error == "" && p.Ending == nil
+}
+
+// deliverFirst types the first prompt once the program can take it, however long that takes.
+func (p *Panel) deliverFirst(ctx context.Context) {
+	var first *firstPrompt
+	var prompt Prompt
+	p.locked(func() {
+		if f := p.First; f != nil && f.SentAt.IsZero() {
+			first, prompt = f, Prompt{Turn: f.Turn, Text: f.Text, first: true}
+		}
+	})
+	for owed := first != nil; owed; {
+		ready, err := p.await(ctx, time.Hour, func(now time.Time) (bool, time.Duration) {
+			if owed = p.First == first && p.firstPending() && first.SentAt.IsZero(); !owed {
+				return true, 0
+			}
+			if p.Tracker.Type != "" {
+				blocker, err := p.gate(now)
+				return p.Tracker.Verdict.State == api.Idle && blocker == nil && err == nil, time.Second
+			}
+			quiet, again := p.quiet(readyQuiet)(now)
+			return quiet && !agent.LooksLikeDialog(texts(p.emulator.Screen())), again
+		})
+		if err != nil {
+			return
+		}
+		if !ready || !owed {
+			continue
+		}
+		_, err = p.Submit(ctx, prompt)
+		if api.Is(err, api.CodeInvalid, api.CodeTooLarge) {
+			_ = p.change(func(time.Time) error { first.Error = err.Error(); return nil }) // tend stores it otherwise.
+			return
+		}
+		if pause(ctx, probeEvery) != nil {
+			return
+		}
+	}
+}
+
+// FirstPrompt says how the first prompt has fared so far. It is nil if there was none.
+func (p *Panel) FirstPrompt() *api.InitialInput {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f := p.First
+	if f == nil {
+		return nil
+	}
+	in := &api.InitialInput{
+		InputBytes: f.Bytes, Strategy: "composer", SequenceName: sequenceOf("\r"), SentAt: f.SentAt, Delivery: f.Delivery,
+		Submitted: !f.SentAt.IsZero(), VerifiedSubmitted: f.Delivery.Verified(), Verification: verification(f.Delivery),
+		Delivered: f.Typed || f.Delivery.Verified(), Staged: p.firstPending(), Error: f.Error,
+	}
+	if f.InArgv {
+		in.Strategy, in.SequenceName = "argument", "argument"
+	}
+	if in.Staged {
+		in.Blocked = p.blocker()
+	}
+	if p.Tracker.Type != "" && !f.Typed {
+		in.Turn = f.Turn
+	}
+	return in
+}

@@ -1,0 +1,124 @@
+package panel
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"strings"
+	"time"
+
+	"panemesh/api"
+)
+
+// write types bytes into the terminal.
+func (p *Panel) write(ctx context.Context, data []byte) error {
+	p.locked(func() {
+		now := time.Now()
+		if p.Finished {
+			p.depart(now)
+		}
+		p.inputAt, p.probeDue = now, true
+		p.wake(p.nextProbe(now.Add(probeEvery)))
+	})
+	return p.gone(p.set.Keeper.Write(ctx, p.terminal, data))
+}
+
+// takeWriting waits for the prompts and answers that came first.
+func (p *Panel) takeWriting(ctx context.Context) (release func(), err error) {
+	select {
+	case p.writing <- struct{}{}:
+		return func() { <-p.writing }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// expect checks --expect-agent, with mu held.
+func (p *Panel) expect(name string) error {
+	t := &p.Tracker
+	if name == "" || (name == t.Type || name == t.Name) && p.absentSince.IsZero() && !p.Finished {
+		return nil
+	}
+	runs := "no agent"
+	if t.Type != "" {
+		runs = strings.TrimSpace(t.Type + " " + t.Name)
+	}
+	return api.Errorf(api.CodeRefused, "%s was expected to run %s, and runs %s; nothing was written", p.id, name, runs).WithNext("runpane agents list")
+}
+
+// escapeGap keeps an Escape from being read, with the next key, as one sequence.
+const escapeGap = 60 * time.Millisecond
+
+// Input types text, bytes or keys, exactly as given.
+func (p *Panel) Input(ctx context.Context, req *api.PanelsInputRequest) (api.Sent, error) {
+	sent, writes := api.Sent{PanelRef: p.Ref()}, []string{req.Text + string(req.Data)}
+	var err error
+	if req.ExpectAgent != "" {
+		err = p.gone(p.look(ctx))
+	}
+	p.locked(func() {
+		if err == nil {
+			err = p.expect(req.ExpectAgent)
+		}
+		if err == nil && req.Keys != "" {
+			writes, err = encodeKeys(req.Keys, p.screen().Modes().AppCursor)
+		}
+	})
+	if err != nil {
+		return sent, err
+	}
+	p.locked(func() { p.typedAt = time.Now() })
+	var batch []byte
+	for i, data := range writes {
+		last := i == len(writes)-1
+		if batch = append(batch, data...); !last && data != "\x1b" {
+			continue
+		}
+		if err := p.write(ctx, batch); err != nil {
+			return sent, err
+		}
+		if bytes.ContainsAny(batch, "\r\n") {
+			p.answeredByHand()
+		}
+		if sent.InputBytes, batch = sent.InputBytes+len(batch), nil; !last {
+			if err := pause(ctx, escapeGap); err != nil {
+				return sent, err
+			}
+		}
+	}
+	sent.SentAt, sent.NextCommand = time.Now().UTC(), p.command("panels screen", "")
+	return sent, nil
+}
+
+const (
+	pasteStart = "\x1b[200~"
+	pasteEnd   = "\x1b[201~"
+)
+
+// asLine encodes text for a program that is no agent, with mu held. Several
+// lines, or a tab, go as a paste if the program understands one.
+func (p *Panel) asLine(text string) (string, error) {
+	text = strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	if !p.emulator.Modes().BracketedPaste || !strings.ContainsAny(text, "\n\t") {
+		return text, p.checkLineLength(text)
+	}
+	if strings.Contains(text, pasteEnd) {
+		return "", api.Errorf(api.CodeInvalid, "the text holds the sequence that ends a paste; nothing was written").WithNext("to type it as it is, use `panels input`")
+	}
+	return pasteStart + text + pasteEnd, nil
+}
+
+// checkLineLength refuses a line that the terminal's own line editing would cut short without a word.
+func (p *Panel) checkLineLength(text string) error {
+	longest := 4095
+	if runtime.GOOS == "darwin" {
+		longest = 1023
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		if p.front.Canonical && len(line) > longest {
+			return api.Errorf(api.CodeTooLarge, "a line of %d bytes would be cut: the program reads lines of at most %d; nothing was written", len(line), longest).
+				WithNext("put the text in a file, or use --as-file-pointer")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,216 @@
+package panel
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"panemesh/api"
+	"panemesh/api/settings"
+	"panemesh/exec"
+	"panemesh/pane/agent"
+	"panemesh/pane/agent/catalog"
+)
+
+// Program is what a panel runs, and where.
+type Program struct {
+	// Tool has no initial input; see Start.Prompt.
+	Tool api.Tool `json:"tool"`
+	Dir  string   `json:"dir"`
+	// Env is added to the login environment.
+	Env []string `json:"env,omitempty"`
+	// Resume is a conversation for the agent to continue.
+	Resume string `json:"resume,omitempty"`
+}
+
+// isAgent reports whether the terminal's own child is an agent.
+func (p Program) isAgent() bool {
+	return p.Tool.ACP != "" || p.Tool.Agent != "" && p.Tool.Command == ""
+}
+
+// acpAgent is the catalog's entry for the program behind --acp.
+const acpAgent = "acp"
+
+// Launch is a Program made ready to start.
+type Launch struct {
+	api.ToolInfo
+	Warnings []api.Warning
+
+	argv      []string
+	env       []string
+	detection string
+	session   string
+	prompt    string
+	// promptInArgv says that the prompt need not be typed.
+	promptInArgv bool
+}
+
+// Plan checks that a program can be started with a first prompt, and says what it would be.
+func (s *Set) Plan(ctx context.Context, program Program, prompt string) (Launch, error) {
+	return s.plan(ctx, program, prompt, "")
+}
+
+func (s *Set) plan(ctx context.Context, program Program, prompt, terminal string) (Launch, error) {
+	tool, shell := program.Tool, s.Login.Shell()
+	l := Launch{env: s.Login.Env(ctx), prompt: prompt, detection: agent.Declared, session: program.Resume}
+	rules, err := s.rulesFor(tool)
+	if err != nil {
+		return l, err
+	}
+	if rules == nil && tool.Command != "" {
+		rules, l.detection = s.catalog().ByProcess([]string{"sh", "-c", tool.Command}), agent.ByCommand
+	}
+	if rules != nil {
+		l.Agent, l.Title = rules.Name, rules.Title
+	}
+	if len(prompt) > api.MaxInput {
+		return l, api.Errorf(api.CodeTooLarge, "the prompt is %d bytes, and at most %d can be typed", len(prompt), api.MaxInput).WithNext("add --as-file-pointer")
+	}
+	if prompt != "" && rules != nil {
+		if l.prompt, l.Warnings, err = agent.Prepare(prompt, rules, false); err != nil {
+			return l, err
+		}
+	}
+	switch {
+	case tool.ACP != "":
+		l.Command, l.argv = tool.ACP, []string{s.Daemon, "acp", "--pane-dir", string(s.Dir), "--terminal", terminal, "--resume", program.Resume, tool.ACP}
+	case tool.Command != "":
+		l.Command, l.argv = tool.Command, []string{shell, "-c", tool.Command}
+		l.Title = cmp.Or(l.Title, titleOf(tool.Command))
+	case rules != nil:
+		err = s.planAgent(&l, rules, program, terminal)
+	default:
+		l.Title, l.argv = filepath.Base(shell), []string{shell, "-i"}
+	}
+	l.Title = cmp.Or(tool.Title, l.Title)
+	if warning := s.Login.Warning(); warning != "" {
+		l.Warnings = append(l.Warnings, api.Warning{Code: "login-environment", Message: warning})
+	}
+	return l, err
+}
+
+func (s *Set) rulesFor(tool api.Tool) (*catalog.Entry, error) {
+	if tool.ACP != "" {
+		return s.catalog().Get(acpAgent), nil
+	}
+	if name := cmp.Or(tool.Agent, tool.AgentType); name != "" {
+		return s.Agent(name)
+	}
+	return nil, nil
+}
+
+// Agent returns the catalog's entry of a name that a user gave.
+func (s *Set) Agent(name string) (*catalog.Entry, error) {
+	agents, err := s.Catalog()
+	if err != nil {
+		return nil, err
+	}
+	return named(agents, name, s.Dir.Join(catalog.FileName))
+}
+
+func named(agents *catalog.Catalog, name, file string) (*catalog.Entry, error) {
+	if rules := agents.Get(name); rules != nil {
+		return rules, nil
+	}
+	return nil, api.Errorf(api.CodeInvalid, "there is no agent %q; there are %s", name, strings.Join(agents.Names(), ", ")).
+		WithNext("choose one of them, or describe yours in %s", file)
+}
+
+// Find returns the path of an agent's program in an environment.
+func (s *Set) Find(rules *catalog.Entry, env []string) (string, error) {
+	if len(rules.Programs) == 0 {
+		return "", api.Errorf(api.CodeInvalid, "the agent %q has no program of its own", rules.Name).WithNext("start it with --acp or --tool-command")
+	}
+	for _, name := range rules.Programs {
+		if path, err := exec.LookPath(env, name); err == nil {
+			return path, nil
+		}
+	}
+	message := fmt.Sprintf("%s is not installed on %s: %s is not on the PATH of the login shell", rules.Title, s.Machine(), rules.Programs[0])
+	if warning := s.Login.Warning(); warning != "" {
+		message += " (" + warning + ")"
+	}
+	return "", api.Errorf(api.CodeNotFound, "%s", message).WithNext("install it there, or add it to PATH in a profile and run `runpane shell reload`")
+}
+
+func (s *Set) planAgent(l *Launch, rules *catalog.Entry, program Program, terminal string) error {
+	chosen, err := settings.Load(s.Dir)
+	if err != nil {
+		return err
+	}
+	options := program.Tool.AgentOptions
+	wanted := catalog.Launch{
+		Model: options.Model, Effort: options.Effort,
+		FullAccess: options.FullAccess || chosen.Agents.FullAccess && rules.FullAccessArgs != nil,
+	}
+	shown, err := rules.Args(wanted)
+	if err != nil {
+		return err
+	}
+	path, err := s.Find(rules, l.env)
+	if err != nil {
+		return err
+	}
+	l.Command = exec.Quote(append([]string{filepath.Base(path)}, shown...)...)
+
+	wanted.Dir, wanted.Resume = program.Dir, program.Resume
+	if rules.TakesSessionID() && program.Resume == "" {
+		l.session = newUUID()
+		wanted.SessionID = l.session
+	}
+	if cli := s.cli(); rules.TakesHooks() && cli != "" {
+		wanted.HookCommand = exec.Quote(cli, "hook", string(s.Dir), terminal)
+	}
+	if l.promptInArgv = l.prompt != "" && rules.TakesPrompt() && len(l.prompt) <= catalog.MaxPromptArg && !agent.IsCommand(l.prompt); l.promptInArgv {
+		wanted.Prompt = l.prompt
+	}
+	args, err := rules.Args(wanted)
+	l.argv = append([]string{path}, args...)
+	return err
+}
+
+// cli is the path by which programs in a panel reach runpane, if the daemon found it.
+func (s *Set) cli() string {
+	path := s.Dir.Join("bin", "runpane")
+	if _, err := os.Stat(path); err != nil {
+		return ""
+	}
+	return path
+}
+
+// environment is the login environment with what tells a program where it is.
+func (s *Set) environment(l Launch, program Program, record api.PanelRecord) []string {
+	env := append(l.env,
+		"TERM=xterm-256color", "COLORTERM=truecolor", "PWD="+program.Dir,
+		"PANE_DIR="+string(s.Dir), "PANE_SESSION_ID="+record.PaneID, "PANE_PANEL_ID="+record.ID,
+		"WORKTREE_PATH="+program.Dir, "PANE_WORKSPACE_PATH="+program.Dir,
+	)
+	if cli := s.cli(); cli != "" {
+		env = append(env, "PANE_RUNPANE_BIN="+cli, "PATH="+filepath.Dir(cli)+":"+exec.Getenv(l.env, "PATH"))
+	}
+	return append(env, program.Env...)
+}
+
+// titleOf shortens a command to a title.
+func titleOf(command string) string {
+	const longest = 40
+	title := []rune(strings.Join(strings.Fields(command), " "))
+	if len(title) > longest {
+		title = append(title[:longest-1], '…')
+	}
+	if api.CheckName("", string(title)) != nil {
+		return "command"
+	}
+	return string(title)
+}
+
+func newUUID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // It never fails.
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}

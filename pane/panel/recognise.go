@@ -1,0 +1,227 @@
+package panel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/agent"
+	"panemesh/pane/agent/catalog"
+	"panemesh/pane/keeper"
+	"panemesh/pane/screen"
+)
+
+const (
+	// probeEvery spaces the looks at the foreground process while there is output.
+	probeEvery = 300 * time.Millisecond
+	// agentProbeEvery does so for an agent that is the terminal's own child, and cannot leave without ending it.
+	agentProbeEvery = 10 * time.Second
+	// absence is how long a declared agent must be out of sight to have gone: its wrapper may be about to exit too.
+	absence = 1500 * time.Millisecond
+	// frameLimit is how long a frame that was announced may take to be drawn.
+	frameLimit = 200 * time.Millisecond
+)
+
+func (p *Panel) nextProbe(earliest time.Time) time.Time {
+	every := probeEvery
+	if p.Launched.isAgent() {
+		every = agentProbeEvery
+	}
+	if due := p.probedAt.Add(every); due.After(earliest) {
+		return due
+	}
+	return earliest
+}
+
+// look brings the evidence up to this moment, for a caller that is about to act on it.
+func (p *Panel) look(ctx context.Context) error {
+	err := p.probe(ctx)
+	p.locked(func() { p.observe(time.Now()) })
+	return err
+}
+
+func (p *Panel) probe(ctx context.Context) error {
+	unattributed := false
+	p.locked(func() { p.probeDue, p.probedAt, unattributed = false, time.Now(), p.Unattributed })
+	front, err := p.set.Keeper.Probe(ctx, p.terminal)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil || p.Ending != nil || len(front.Foreground) == 0 {
+		return err
+	}
+	p.front = front
+	if leader := front.Foreground[0]; unattributed {
+		p.Reporter, p.Unattributed = leader.PID, false
+		// A person ran `ask` or `agents report-state` at a prompt, on behalf of the shell.
+		if len(leader.Argv) > 0 && filepath.Base(leader.Argv[0]) == "runpane" {
+			p.Reporter = 0
+		}
+	}
+	if !p.Launched.isAgent() {
+		p.recognise(time.Now())
+	}
+	return nil
+}
+
+// atPrompt reports whether the panel's own shell is in the foreground.
+func (p *Panel) atPrompt() bool {
+	front := p.front.Foreground
+	return len(front) == 1 && front[0].PID == p.Published.PID && isShell(front[0].Argv)
+}
+
+var shells = []string{"sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh", "nu"}
+
+// isShell reports whether a command line is that of a shell which reads commands, rather than a script.
+func isShell(argv []string) bool {
+	if len(argv) == 0 {
+		return false
+	}
+	name := filepath.Base(argv[0])
+	operand := func(arg string) bool { return arg == "" || arg[0] != '-' }
+	return (slices.Contains(shells, name) || name[0] == '-') && (slices.Contains(argv, "-i") || !slices.ContainsFunc(argv[1:], operand))
+}
+
+// recognise notices an agent's coming and going, from the foreground process and then from the screen.
+func (p *Panel) recognise(now time.Time) {
+	t, agents := &p.Tracker, p.set.catalog()
+	var running *catalog.Entry
+	for _, process := range p.front.Foreground {
+		if entry := agents.ByProcess(process.Argv); entry != nil && (running == nil || entry.Name == t.Type) {
+			running = entry
+		}
+	}
+	declared := t.Detection == agent.Declared || t.Detection == agent.ByCommand
+	switch {
+	case running != nil && declared:
+		p.Seen, p.absentSince = true, time.Time{}
+	case running != nil:
+		if t.Detection == agent.ByProcess && t.Type != running.Name {
+			p.depart(now)
+		}
+		p.arrive(running.Name, agent.ByProcess, now)
+		p.Seen = true
+	case p.Seen && !declared:
+		p.depart(now)
+	case p.Seen, p.Guest != nil && p.atPrompt(), t.Detection == agent.ByScreen && p.unrecognisable(),
+		t.Detection == agent.ByStatus && t.Mute() && p.unrecognisable():
+		p.absentSince = cmp.Or(p.absentSince, now)
+		if p.probeDue = true; now.Sub(p.absentSince) >= absence {
+			p.depart(now)
+		}
+	case p.Reporter != 0 && !p.Unattributed && errors.Is(syscall.Kill(p.Reporter, 0), syscall.ESRCH):
+		p.reporterGone(now)
+	case t.Type == "" && !p.atPrompt():
+		if entry := agents.ByScreen(p.emulator); entry != nil {
+			p.arrive(entry.Name, agent.ByScreen, now)
+		}
+	default:
+		p.absentSince = time.Time{}
+	}
+}
+
+func (p *Panel) unrecognisable() bool {
+	return p.atPrompt() || !p.sight.Composer.IsPresent && cmp.Or(p.sight.State, api.Unknown) == api.Unknown
+}
+
+func (p *Panel) reporterGone(now time.Time) {
+	t := &p.Tracker
+	p.Reporter = 0
+	t.Withdraw()
+	if !p.AskWaited {
+		t.Asked = nil
+	}
+	if t.Hook != nil && t.Hook.State != api.Idle {
+		t.Hook = nil
+	}
+	if p.Finished = t.Detection == agent.ByStatus; p.Finished && (t.Mute() || p.rules() != nil) {
+		p.depart(now)
+	}
+}
+
+func (p *Panel) arrive(agentType, detection string, now time.Time) {
+	if p.Tracker.Type == "" {
+		p.AgentSince = now
+	}
+	p.Tracker.Identify(agentType, detection)
+}
+
+func (p *Panel) depart(now time.Time) {
+	// What was meant for the agent must not be typed into the shell that it left.
+	if p.keepFirst(); p.firstPending() && p.Tracker.Type != "" {
+		p.First.Error = "the agent ended before it took the prompt"
+	}
+	p.Tracker.Depart(now, p.sight)
+	p.Seen, p.Finished, p.Reporter, p.Guest = false, false, 0, nil
+	p.sight, p.sawComposer, p.absentSince = agent.Sight{}, false, time.Time{}
+	p.step(now)
+}
+
+// reported notes that a program has spoken of its state, which makes it an agent for as long as it lives.
+func (p *Panel) reported(app string, at time.Time) {
+	if p.Tracker.Type == "" {
+		if entry := p.set.catalog().ByApp(app); entry != nil {
+			app = entry.Name
+		}
+		p.arrive(cmp.Or(app, agent.Program), agent.ByStatus, at)
+	}
+	p.Unattributed, p.Finished, p.probeDue = true, false, true
+}
+
+func (p *Panel) onStatus(status agent.Status) {
+	if status.State != "" {
+		p.reported(status.App, status.At)
+	}
+	p.Tracker.Report(status)
+	p.step(status.At)
+}
+
+// observe reads the screen, unless a frame is half drawn, and lets the tracker decide.
+func (p *Panel) observe(now time.Time) {
+	switch {
+	case p.Ending != nil:
+		return
+	case p.Tracker.Type == "":
+	case p.emulator.Modes().Sync && now.Sub(p.outputAt) < frameLimit:
+		p.wake(now.Add(drawTime))
+	default:
+		p.sight = see(p.rules(), p.emulator, p.Tracker.Verdict.State == api.Blocked, p.sight, now)
+		p.sawComposer = p.sawComposer || p.sight.Composer.IsPresent
+	}
+	p.step(now)
+}
+
+// see reads a screen by an agent's rules, if it has any, given what it showed before.
+func see(rules *catalog.Entry, t *screen.Terminal, blocked bool, before agent.Sight, now time.Time) agent.Sight {
+	sight := agent.Sight{Reading: catalog.Reading{State: api.Unknown}, Since: before.Since}
+	if rules != nil {
+		sight.Reading, sight.SaysDone = rules.Read(t), rules.TakesHooks()
+	}
+	if blocked && sight.State == api.Unknown && !sight.Composer.IsPresent {
+		sight.Question, sight.Choices = agent.Menu(texts(t.Screen()))
+	}
+	if sight.State != before.State || sight.Question != before.Question {
+		sight.Since = now
+	}
+	return sight
+}
+
+func hasComposer(rules *catalog.Entry) bool {
+	return rules != nil && rules.Composer != catalog.Pattern{}
+}
+
+// gone is the error for writing to a panel whose program has ended.
+func (p *Panel) gone(err error) error {
+	if !errors.Is(err, keeper.ErrEnded) {
+		return err
+	}
+	how := "has ended"
+	if ending := p.Record().Ended; ending != nil {
+		how = ending.String()
+	}
+	return api.Errorf(api.CodeRefused, "the program of %s %s; nothing was written", p.id, how).WithNext("%s", p.command("panels resume", ""))
+}

@@ -1,0 +1,151 @@
+package panel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus"
+	"panemesh/bus/durable"
+	"panemesh/pane/agent"
+	"panemesh/pane/keeper"
+)
+
+// Start describes a new panel.
+type Start struct {
+	ID, PaneID string
+	Program    Program
+	// Prompt is the first prompt, and Turn the id of its turn.
+	Prompt, Turn string
+}
+
+// Start starts a panel, or returns the one of that id if an earlier attempt got so far.
+func (s *Set) Start(ctx context.Context, start Start) (*Panel, error) {
+	record := api.PanelRecord{ID: start.ID, PaneID: start.PaneID, CreatedAt: time.Now().UTC(), Run: 1}
+	l, err := s.plan(ctx, start.Program, start.Prompt, terminalOf(record))
+	if err != nil {
+		return nil, err
+	}
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	if p, err := s.Get(ctx, start.ID); !api.Is(err, api.CodeNotFound) {
+		return p, err
+	}
+	record.Title, record.Command = l.Title, l.Command
+	for _, other := range bus.Own[api.PanelRecord](s.Bus) {
+		if other.PaneID == start.PaneID {
+			record.Position = max(record.Position, other.Position+1)
+		}
+	}
+	p, err := s.spawn(ctx, state{Published: record, Launched: start.Program}, l, start.Turn)
+	if err != nil {
+		os.RemoveAll(s.Dir.Join("panels", start.ID))
+	}
+	return p, err
+}
+
+// spawn starts one run of a panel, with starting held.
+func (s *Set) spawn(ctx context.Context, saved state, l Launch, turn string) (*Panel, error) {
+	if err := s.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(saved.Launched.Dir); err != nil || !info.IsDir() {
+		return nil, api.Errorf(api.CodeNotFound, "the folder %s is gone, so nothing can be started in it", saved.Launched.Dir)
+	}
+	p := s.newPanel(saved)
+	p.welcome(l, turn, time.Now())
+	p.Published.Agent, p.Published.Changes, p.Tracker.Changes = p.Tracker.Record, p.Tracker.Changed, nil
+	if err := durable.Save(s.statePath(p.id), &p.state); err != nil {
+		return nil, err
+	}
+	info, err := s.Keeper.Spawn(ctx, keeper.Spec{
+		ID: p.terminal, Argv: l.argv, Dir: p.Launched.Dir, Env: s.environment(l, p.Launched, p.Published), Cols: Cols, Rows: Rows,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("starting %s: %w", l.Title, err)
+	}
+	p.Published.PID = info.PID
+	s.mu.Lock()
+	if err = s.Bus.Put(p.Published, api.Event{}); err == nil {
+		s.panels[p.id] = p
+		p.run(false)
+	}
+	s.mu.Unlock()
+	if err != nil {
+		return nil, errors.Join(err, s.Keeper.Kill(ctx, p.terminal, api.EndClosed), s.Keeper.Remove(ctx, p.terminal))
+	}
+	<-p.caughtUp
+	return p, nil
+}
+
+// welcome tells the tracker of a launch, and keeps its first prompt.
+func (p *Panel) welcome(l Launch, turn string, now time.Time) {
+	if l.Agent != "" {
+		p.arrive(l.Agent, l.detection, now)
+		p.Tracker.Session = l.session
+	}
+	if p.First = nil; l.prompt != "" {
+		p.stageFirst(l, turn, now)
+	}
+	p.Tracker.Step(now, agent.Sight{})
+}
+
+// Resume starts an ended panel again. It returns the conversation that its agent goes back into, if any.
+func (s *Set) Resume(ctx context.Context, old *Panel) (p *Panel, conversation string, err error) {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	if old, err = s.Get(ctx, old.id); err != nil {
+		return nil, "", err
+	}
+	if old.Record().Ended == nil {
+		return nil, "", api.Errorf(api.CodeConflict, "%s is still running", old.id).WithNext("%s", old.command("panels screen", ""))
+	}
+	// What a dead keeper left running would otherwise work beside its successor.
+	if err := old.End(ctx, api.EndClosed); err != nil {
+		return nil, "", err
+	}
+	saved, prompt, turn := old.successor(ctx)
+	l, err := s.plan(ctx, saved.Launched, prompt, terminalOf(saved.Published))
+	if err != nil {
+		return nil, "", err
+	}
+	saved.Published.Command = l.Command
+	old.retire()
+	if p, err = s.spawn(ctx, saved, l, turn); err != nil {
+		old.locked(func() { old.removed, old.mustSave = false, true })
+		return nil, "", errors.Join(err, old.flush())
+	}
+	return p, saved.Launched.Resume, nil
+}
+
+// successor is the state in which the panel's next run begins, with the first prompt if that is still owed.
+func (p *Panel) successor(ctx context.Context) (next state, prompt, turn string) {
+	session, _ := p.Conversation(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t, rules := &p.Tracker, p.rules()
+	next = state{Published: p.current(), Launched: p.Launched, Tracker: agent.Tracker{Changed: t.Changed, Seq: t.Seq}}
+	next.Published.Run, next.Published.Ended, next.Published.PID = p.Published.Run+1, nil, 0
+	program := &next.Launched
+	program.Resume = ""
+	switch {
+	case p.Guest != nil && program.Tool.Command == "":
+		program.Tool = p.Guest.Tool
+	case program.Tool == (api.Tool{Title: program.Tool.Title}) && session != "" && rules != nil && rules.Resumes():
+		// It was started by hand, in the panel's shell.
+		program.Tool.Agent = t.Type
+	}
+	if program.isAgent() && (program.Tool.ACP != "" || rules != nil && rules.Resumes()) && session != "" {
+		program.Resume, next.Tracker.LastMessage = session, t.LastMessage
+	}
+	if program.Tool != (api.Tool{Title: program.Tool.Title}) {
+		next.Tracker.Name = t.Name
+	}
+	if f := p.First; f != nil && f.Text != "" && program.Resume == "" {
+		prompt, turn = f.Text, f.Turn
+	}
+	return next, prompt, turn
+}

@@ -1,0 +1,284 @@
+package panel
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/agent"
+	"panemesh/pane/agent/hook"
+)
+
+// Prompt is text to submit.
+type Prompt struct {
+	// Turn is the id that its turn gets. A prompt whose turn exists is not written again.
+	Turn                  string
+	Text                  string
+	Interrupt, AllowShell bool
+	Expect                string
+	// AgentOnly refuses a panel that has no agent.
+	AgentOnly bool
+
+	first bool
+}
+
+// Receipt says what became of a Prompt.
+type Receipt struct {
+	OK bool
+	api.Sent
+	api.Submission
+	Warnings []api.Warning
+}
+
+// Submit gives a shell a line, an agent a prompt, or a blocked agent the number of a choice.
+func (p *Panel) Submit(ctx context.Context, prompt Prompt) (Receipt, error) {
+	if !prompt.first {
+		// It must not overtake the first, unless that is stuck behind a dialog which this may answer.
+		if _, err := p.until(ctx, startLimit, func() bool { return !p.firstPending() || p.Tracker.Verdict.State == api.Blocked }); err != nil {
+			return Receipt{}, err
+		}
+	}
+	release, err := p.takeWriting(ctx)
+	if err != nil {
+		return Receipt{}, err
+	}
+	defer release()
+	return p.submit(ctx, prompt)
+}
+
+func (p *Panel) submit(ctx context.Context, prompt Prompt) (Receipt, error) {
+	r := Receipt{Sent: api.Sent{PanelRef: p.Ref()}, Submission: api.Submission{SequenceName: sequenceOf("\r")}}
+	if turn, ok := p.findTurn(prompt.Turn); ok && turn.Stage != agent.Staged && !prompt.first {
+		return p.confirm(ctx, r, prompt.Turn, "", false)
+	}
+	if err := p.look(ctx); err != nil {
+		return r, p.gone(err)
+	}
+	p.mu.Lock()
+	err := p.expect(prompt.Expect)
+	question := p.Tracker.Question(p.sight, p.terminal)
+	// A shell that has reported a state for one of its commands is still a shell.
+	isShell := p.Tracker.Type == "" || p.Finished || p.rules() == nil && p.atPrompt() && question == nil && !prompt.AgentOnly
+	p.mu.Unlock()
+	switch number, notNumber := strconv.Atoi(strings.TrimSpace(prompt.Text)); {
+	case err != nil:
+		return r, err
+	case isShell && (prompt.AgentOnly || prompt.Interrupt):
+		return r, api.Errorf(api.CodeRefused, "%s has no agent; nothing was written", p.id).
+			WithNext("for a shell, use `panels submit`; to interrupt its command, `panels input --keys ctrl-c`")
+	case isShell:
+		return p.submitLine(ctx, r, prompt)
+	case question != nil && notNumber == nil && !prompt.first && number >= 1 && number <= len(question.Choices):
+		answered, err := p.answerQuestion(ctx, &api.AgentsAnswerRequest{ID: question.ID, Choice: &number})
+		if err == nil {
+			r.OK, r.VerifiedSubmitted, r.InputBytes, r.SentAt = answered.OK, answered.OK, len(prompt.Text), time.Now().UTC()
+			r.Delivery = &api.Delivery{State: api.DeliveryUnknown, Evidence: "screen", Message: "the question is still there"}
+			if answered.OK {
+				r.Delivery.State, r.Delivery.Message = api.DeliveryTaken, "answered: "+answered.Answer
+			}
+			r.Verification = verification(r.Delivery)
+		}
+		return r, err
+	}
+	return p.submitPrompt(ctx, r, prompt)
+}
+
+func (p *Panel) submitLine(ctx context.Context, r Receipt, prompt Prompt) (Receipt, error) {
+	var line string
+	var err error
+	p.locked(func() { line, err = p.asLine(prompt.Text) })
+	if err == nil && prompt.first {
+		err = p.change(func(now time.Time) error {
+			if !p.firstPending() {
+				return api.Errorf(api.CodeRefused, "the program that the prompt was for has gone")
+			}
+			p.First.SentAt, p.First.Typed, p.First.Text, p.inputAt = now, true, "", now
+			return nil
+		})
+	}
+	if err == nil {
+		err = p.write(ctx, []byte(line+"\r"))
+	}
+	r.OK, r.InputBytes, r.SentAt, r.Verification = true, len(prompt.Text)+1, time.Now().UTC(), verification(nil)
+	r.NextCommand = p.command("panels wait", "--for idle")
+	return r, err
+}
+
+const (
+	// echoTime is how long keys that somebody typed may take to show as a draft.
+	echoTime = 400 * time.Millisecond
+	// composerLimit is how long a composer may take to come into view, and pasteLimit a paste to show in it.
+	composerLimit = 3 * time.Second
+	pasteLimit    = 2 * time.Second
+)
+
+func (p *Panel) submitPrompt(ctx context.Context, r Receipt, prompt Prompt) (_ Receipt, err error) {
+	p.locked(func() { prompt.Text, r.Warnings, err = agent.Prepare(prompt.Text, p.rules(), prompt.AllowShell) })
+	if err != nil {
+		return r, err
+	}
+	if r.Blocked, err = p.awaitGate(ctx); r.Blocked == nil && err == nil && prompt.Interrupt {
+		if err = p.interrupt(ctx); err == nil {
+			r.Blocked, err = p.awaitGate(ctx)
+		}
+	}
+	if r.Blocked != nil || err != nil {
+		return r, err
+	}
+
+	var paste string
+	var turn *agent.Turn
+	err = p.change(func(now time.Time) (err error) {
+		if paste, err = p.asPaste(prompt.Text); err != nil {
+			return err
+		}
+		turn = p.beginTurn(prompt.Turn, prompt.Text, now)
+		if prompt.first {
+			p.First.SentAt = now
+		}
+		return nil
+	})
+	if err == nil {
+		err = p.write(ctx, []byte(paste))
+	}
+	if err != nil {
+		if turn != nil {
+			p.locked(func() { p.Tracker.Abandon(turn, api.DeliveryUnknown) })
+		}
+		return r, err
+	}
+	r.InputBytes = len(prompt.Text)
+	// Enter goes apart from the text, and only after another look: at a dialog it would be an answer.
+	shown := false
+	_, err = p.until(ctx, pasteLimit, func() bool {
+		shown = p.sight.Composer.HasUndeliveredText
+		return shown || !p.sawComposer || p.asking()
+	})
+	if err != nil {
+		return r, err
+	}
+	return p.confirm(ctx, r, prompt.Turn, autoKey, shown)
+}
+
+// beginTurn notes that a prompt is about to be written, so that no retry writes it again.
+func (p *Panel) beginTurn(id, text string, now time.Time) *agent.Turn {
+	turn, open := p.Tracker.Turn(id)
+	if !open {
+		turn = &agent.Turn{ID: id}
+		p.Tracker.Begin(turn)
+	}
+	turn.Stage, turn.At, turn.Digest, turn.Command = agent.Sent, now, hook.Digest(text), agent.IsCommand(text)
+	turn.Behind = p.Tracker.Verdict.State == api.Working
+	return turn
+}
+
+// asPaste encodes a prompt for an agent.
+func (p *Panel) asPaste(text string) (string, error) {
+	switch {
+	case p.emulator.Modes().BracketedPaste:
+		return pasteStart + text + pasteEnd, nil
+	case strings.Contains(text, "\n"):
+		return "", api.Errorf(api.CodeInvalid, "the program does not take pastes, so each line of the prompt would be submitted by itself; nothing was written").
+			WithNext("send one line, or add --as-file-pointer")
+	}
+	return text, p.checkLineLength(text)
+}
+
+// asking reports whether any evidence at all says that a key could be taken for an answer.
+func (p *Panel) asking() bool {
+	return p.Tracker.Verdict.State == api.Blocked || p.sight.State == api.Blocked
+}
+
+// composerUsable reports whether text would land in a composer. An agent that says
+// what it is doing is believed if its composer has never been recognised: its looks may have changed.
+func (p *Panel) composerUsable(now time.Time) bool {
+	if !hasComposer(p.rules()) || p.sight.Composer.IsPresent {
+		return true
+	}
+	return !p.sawComposer && p.Tracker.Verdict.State != api.Unknown && now.Sub(p.AgentSince) > silentStart &&
+		now.Sub(p.Tracker.Verdict.Since) > readyQuiet && !agent.LooksLikeDialog(texts(p.emulator.Screen()))
+}
+
+// gate says what stands in the way of a prompt: a refusal, or a blocker that may pass by itself.
+func (p *Panel) gate(now time.Time) (*api.Blocker, error) {
+	rules, unknown := p.rules(), p.Tracker.Verdict.State == api.Unknown
+	switch {
+	case p.asking():
+		message, next := cmp.Or(p.sight.Question, "it shows a dialog"), p.command("agents answer", "--id ID --choice NUMBER")
+		if b := p.blocker(); b != nil {
+			message, next = b.Message, b.SuggestedCommand
+		}
+		return nil, api.Errorf(api.CodeRefused, "the agent is blocked, and needs `agents answer`, not a prompt; nothing was written. It asks: %s", message).WithNext("%s", next)
+	case p.sight.Composer.HasUndeliveredText:
+		return nil, api.Errorf(api.CodeRefused, "the agent's composer holds a draft, which is left as it is; nothing was written").
+			WithNext("submit it with `%s`, or clear it with `panels input`", p.command("panels submit-composer", "--yes"))
+	case p.Tracker.Type == "" || !p.absentSince.IsZero():
+		return &api.Blocker{Kind: "composer-unknown", Message: "the agent has left the terminal; nothing was written", SuggestedCommand: p.command("panels screen", "")}, nil
+	case !p.composerUsable(now),
+		unknown && !p.sight.Composer.IsPresent && (rules != nil && len(rules.Rules) > 0 || agent.LooksLikeDialog(texts(p.emulator.Screen()))):
+		return &api.Blocker{Kind: "composer-unknown", Message: "the agent shows no composer, so nothing was written", SuggestedCommand: p.command("agents status", "")}, nil
+	}
+	return nil, nil
+}
+
+// awaitGate gives keys that were just typed time to show, and an agent that is starting or redrawing time to finish.
+func (p *Panel) awaitGate(ctx context.Context) (blocker *api.Blocker, refusal error) {
+	var limit time.Duration
+	p.locked(func() { limit = max(composerLimit, startLimit-time.Since(p.AgentSince)) })
+	_, err := p.await(ctx, limit, func(now time.Time) (bool, time.Duration) {
+		if left := echoTime - now.Sub(p.typedAt); left > 0 && p.Ending == nil {
+			return false, left
+		}
+		if p.Ending != nil {
+			return true, 0
+		}
+		blocker, refusal = p.gate(now)
+		// The composer of an agent that has just taken a prompt may not have been redrawn yet.
+		if refusal != nil && now.Sub(p.inputAt) < pasteLimit && !p.asking() && p.inputAt.After(p.typedAt) {
+			return false, drawTime
+		}
+		return blocker == nil && p.questionDrawn(now) <= 0, probeEvery
+	})
+	return blocker, cmp.Or(err, refusal)
+}
+
+const (
+	interruptLimit = 30 * time.Second
+	// restoreTime is how long an interrupted agent takes to put prompts back into its composer.
+	restoreTime = 600 * time.Millisecond
+)
+
+// interrupt stops the turn. The composer was empty before, so what is in it afterwards is nobody's draft.
+func (p *Panel) interrupt(ctx context.Context) error {
+	key, working := "\x1b", false
+	p.locked(func() {
+		if working = p.Tracker.Verdict.State == api.Working; working {
+			p.Tracker.Interrupted()
+		}
+		if rules := p.rules(); rules != nil {
+			key = rules.InterruptKey
+		}
+	})
+	if !working {
+		return nil
+	}
+	if err := p.write(ctx, []byte(key)); err != nil {
+		return err
+	}
+	stopped, err := p.until(ctx, interruptLimit, func() bool { return p.Tracker.Verdict.State == api.Idle || p.asking() })
+	if err == nil && !stopped {
+		err = api.Errorf(api.CodeTimeout, "the agent was interrupted, but did not stop; the prompt was not written").WithNext("%s", p.command("agents status", ""))
+	}
+	if err != nil {
+		return err
+	}
+	restored, err := p.until(ctx, restoreTime, func() bool { return p.sight.Composer.HasUndeliveredText })
+	if err != nil || !restored {
+		return err
+	}
+	const clearComposer = "\x03"
+	return p.write(ctx, []byte(clearComposer))
+}

@@ -1,0 +1,69 @@
+package pane
+
+import (
+	"context"
+	"slices"
+
+	"panemesh/api"
+	"panemesh/bus"
+	"panemesh/pane/panel"
+)
+
+func (s *Service) resumePanels(ctx context.Context, req *api.PanelsResumeRequest) (*api.PanelsResumeResult, error) {
+	res := &api.PanelsResumeResult{Outcome: api.Done}
+	if req.All {
+		res.Items = s.resumeAll(ctx, api.EndLost, api.EndStopped)
+	} else {
+		p, err := s.Panel(ctx, req.Target())
+		if err != nil {
+			return nil, err
+		}
+		item := s.resume(ctx, p)
+		if item.Error != nil {
+			return nil, item.Error
+		}
+		res.Items = []api.Resumed{item}
+	}
+	for i := range res.Items {
+		item := &res.Items[i]
+		if item.OK && req.WaitReady {
+			p, err := s.panels.Get(ctx, item.PanelID)
+			if err == nil {
+				item.Readiness, err = p.WaitReady(ctx, req.ReadyTimeout.Or(defaultReadyLimit))
+			}
+			if err != nil {
+				return nil, err
+			}
+			item.OK = item.Readiness.OK
+		}
+		res.OK = res.OK && item.OK
+	}
+	return res, nil
+}
+
+// resumeAll resumes the agents and shells that ended for one of some reasons.
+func (s *Service) resumeAll(ctx context.Context, reasons ...string) []api.Resumed {
+	items := []api.Resumed{}
+	for _, record := range bus.Own[api.PanelRecord](s.Bus) {
+		p, err := s.panels.Get(ctx, record.ID)
+		if err != nil {
+			continue
+		}
+		// An unknown command might do harm if it were run a second time.
+		record, tool := p.Record(), p.Program().Tool
+		if record.Ended != nil && slices.Contains(reasons, record.Ended.Reason) && (tool.Command == "" || tool.Agent+tool.AgentType != "") {
+			items = append(items, s.resume(ctx, p))
+		}
+	}
+	return items
+}
+
+func (s *Service) resume(ctx context.Context, p *panel.Panel) api.Resumed {
+	item := api.Resumed{PanelRef: p.Ref(), Title: p.Record().Title}
+	_, conversation, err := s.panels.Resume(ctx, p)
+	if err != nil {
+		item.Error = api.AsError(err)
+	}
+	item.OK, item.Conversation = err == nil, conversation
+	return item
+}

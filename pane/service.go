@@ -1,0 +1,147 @@
+// Package pane owns this machine's repositories, Panes and panels, and serves the
+// commands that change, read and drive them.
+package pane
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/settings"
+	"panemesh/pane/panel"
+	"panemesh/pane/roster"
+	"panemesh/pane/worktree"
+)
+
+// Service serves the commands of this package.
+type Service struct {
+	panel.Config
+	Roster *roster.Roster
+	// Caller reaches the agents of other machines.
+	Caller api.Caller
+
+	panels *panel.Set
+	// changing serialises the changes to repository and Pane records.
+	changing sync.Mutex
+	// creating holds a channel of one slot for each repository, by path.
+	creating sync.Map
+}
+
+// Open takes over what the last daemon left.
+func (s *Service) Open(ctx context.Context) { s.panels = panel.Open(ctx, s.Config) }
+
+// Close lets go of the terminals, which run on.
+func (s *Service) Close() { s.panels.Close() }
+
+// EndAll ends every terminal, and the keeper.
+func (s *Service) EndAll(ctx context.Context) (int, error) { return s.panels.EndAll(ctx) }
+
+// Run finishes what a crash or a reboot cut short, and then tidies up now and then, until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	s.finishPlans(ctx)
+	if chosen, err := settings.Load(s.Dir); err == nil && chosen.Agents.ResumeOnStart {
+		for _, item := range s.resumeAll(ctx, api.EndLost) {
+			s.Log.Info("resuming a panel", "panel", item.PanelID, "ok", item.OK, "error", item.Error)
+		}
+	}
+	for {
+		s.panels.ExpireTurns(time.Now())
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(24 * time.Hour):
+		}
+	}
+}
+
+// Warnings say what is wrong with the user's description of agents.
+func (s *Service) Warnings() []string {
+	if _, err := s.panels.Catalog(); err != nil {
+		return []string{err.Error()}
+	}
+	return nil
+}
+
+// Register adds the handlers.
+func (s *Service) Register(h api.Handlers) {
+	api.ReposAdd.Serve(h, s.addRepo)
+	api.PanesCreate.Serve(h, s.createPanes)
+
+	api.PanelsCreate.Serve(h, s.createPanel)
+	api.PanelsClose.Serve(h, s.closePanel)
+	api.PanelsResume.Serve(h, s.resumePanels)
+	api.PanelsScreen.Serve(h, onPanel(s, screenOf))
+	api.PanelsOutput.Serve(h, onPanel(s, outputOf))
+	api.PanelsWait.Serve(h, onPanel(s, waitFor))
+	api.PanelsInput.Serve(h, onPanel(s, typeInto))
+	api.PanelsSubmit.Serve(h, onPanel(s, s.submit))
+	api.PanelsSubmitComposer.Serve(h, onPanel(s, s.submitComposer))
+	api.PanelsLastMessage.Serve(h, onPanel(s, lastMessage))
+
+	api.AgentsStart.Serve(h, s.startAgent)
+	api.AgentsSend.Serve(h, onPanel(s, s.send))
+	api.AgentsStatus.Serve(h, onPanel(s, s.status))
+	api.AgentsAnswer.Serve(h, onPanel(s, answer))
+	api.AgentsSet.Serve(h, onPanel(s, s.label))
+	api.AgentsClear.Serve(h, onPanel(s, s.unlabel))
+	api.AgentsReportState.Serve(h, onPanel(s, s.reportState))
+	api.AgentsExplain.Serve(h, s.explain)
+	api.AgentsDoctor.Serve(h, s.doctor)
+	api.AgentsWait.Serve(h, s.waitForAgents)
+	api.AgentsAwait.Serve(h, s.await)
+	api.Ask.Serve(h, onPanel(s, ask))
+}
+
+// targeted is a pointer to a request that is about one panel.
+type targeted[Req any] interface {
+	*Req
+	api.Request
+	api.Targeted
+}
+
+// onPanel makes a handler of a function that needs the request's panel.
+func onPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Context, *panel.Panel, P) (*Res, error)) func(context.Context, *Req) (*Res, error) {
+	return func(ctx context.Context, req *Req) (*Res, error) {
+		p, err := s.Panel(ctx, P(req).Target())
+		if err != nil {
+			return nil, err
+		}
+		return serve(ctx, p, req)
+	}
+}
+
+// here narrows the reading of a name to this machine.
+func (s *Service) here() api.Common { return api.Common{Machine: s.Bus.MachineID()} }
+
+// Panel returns the panel of this machine that a target stands for.
+func (s *Service) Panel(ctx context.Context, t api.Target) (*panel.Panel, error) {
+	selector := t.Panel
+	if t.Pane != "" {
+		pane, err := s.Pane(t.Pane)
+		if err != nil {
+			return nil, err
+		}
+		selector = pane.ID
+	}
+	id, err := s.Roster.PanelID(s.here(), selector)
+	if err != nil {
+		return nil, err
+	}
+	return s.panels.Get(ctx, id)
+}
+
+// Pane returns the Pane of this machine that a selector stands for.
+func (s *Service) Pane(selector string) (api.PaneRecord, error) {
+	pane, err := s.Roster.Pane(s.here(), selector)
+	if err == nil && pane.Origin != s.Bus.MachineID() {
+		err = api.Errorf(api.CodeNotFound, "%s has no Pane %q", s.Machine(), selector)
+	}
+	return pane.Value, err
+}
+
+func (s *Service) git(ctx context.Context) worktree.Git { return worktree.Git{Env: s.Login.Env(ctx)} }
+
+// seedOf is what the ids that a request makes are derived from, so that a retry makes the same ones.
+func seedOf(req api.Request) string { return cmp.Or(req.Head().OpID, api.NewOpID()) }

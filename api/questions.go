@@ -12,6 +12,15 @@ type Question struct {
 	Choices []Choice `json:"choices"`
 }
 
+// AnswerCommand is the command that answers the question, but for the answer.
+func (q *Question) AnswerCommand(panelID string) string {
+	command := "runpane agents answer --panel " + panelID + " --id " + q.ID
+	if len(q.Choices) == 0 {
+		return command + " --text ANSWER --allow-unlisted"
+	}
+	return command + " --choice NUMBER"
+}
+
 // Choice is one of the answers that a question lists.
 type Choice struct {
 	Number int    `json:"number"`

@@ -77,7 +77,7 @@ func (s *Set) plan(ctx context.Context, program Program, prompt, terminal string
 	}
 	switch {
 	case tool.ACP != "":
-		l.Command, l.argv = tool.ACP, []string{s.Daemon, "acp", "--pane-dir", string(s.Dir), "--terminal", terminal, "--resume", program.Resume, tool.ACP}
+		l.Command, l.argv = tool.ACP, []string{s.Daemon, "acp", "--pane-dir", string(s.Dir), "--terminal", terminal, "--resume", program.Resume, "--", tool.ACP}
 	case tool.Command != "":
 		l.Command, l.argv = tool.Command, []string{shell, "-c", tool.Command}
 		l.Title = cmp.Or(l.Title, titleOf(tool.Command))

@@ -49,13 +49,10 @@ func (p *Panel) blocker() *api.Blocker {
 	}
 	b := &api.Blocker{
 		Kind: "agent-prompt", Message: cmp.Or(q.Text, "the agent is waiting for an answer"),
-		SuggestedCommand: p.command("agents answer", "--id "+q.ID+" --choice NUMBER"),
+		SuggestedCommand: q.AnswerCommand(p.id),
 	}
 	if q.Kind == agent.FirstRunDialog {
 		b.Kind = q.Kind
-	}
-	if len(q.Choices) == 0 {
-		b.SuggestedCommand = p.command("agents answer", "--id "+q.ID+" --text ANSWER --allow-unlisted")
 	}
 	return b
 }

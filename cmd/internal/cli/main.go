@@ -19,6 +19,10 @@ import (
 
 // Main runs one command line and returns its exit code.
 func Main(ctx context.Context, sys System, args []string) int {
+	if len(args) == 3 && args[0] == "hook" {
+		passHook(ctx, sys.In, args[1], args[2])
+		return 0
+	}
 	s := &session{System: sys}
 	line, err := splitLine(args)
 	// A failure to parse the flags must be in JSON too.

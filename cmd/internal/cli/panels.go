@@ -67,6 +67,8 @@ func showOpened(p *page, o api.Opened) {
 	}
 	switch in := o.InitialInput; {
 	case in == nil:
+	case in.Error != "":
+		p.remark("The prompt was not delivered: %s", in.Error)
 	case in.Staged:
 		p.remark("The prompt is kept, and will be delivered when the program can take it.")
 	case in.Delivery != nil:

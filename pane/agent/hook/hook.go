@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // The events that a Note can be about.
@@ -73,10 +74,13 @@ func Condense(input []byte) ([]byte, bool) {
 // Truncated opens a reply whose beginning was cut.
 const Truncated = "[earlier text truncated]\n"
 
+// pasteTags is compiled on first use: every call of the command line links this package.
+var pasteTags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?pasted_content[^>]*>`) })
+
 // Digest identifies a prompt in spite of what agents do to a paste: they change
 // its white space and wrap it in tags.
 func Digest(prompt string) string {
-	prompt = regexp.MustCompile(`</?pasted_content[^>]*>`).ReplaceAllString(prompt, "")
+	prompt = pasteTags().ReplaceAllString(prompt, "")
 	sum := sha256.Sum256([]byte(strings.Join(strings.Fields(prompt), "")))
 	return hex.EncodeToString(sum[:12])
 }

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+
+	"panemesh/api"
+)
+
+func init() {
+	show(api.AgentsList, showAgents)
+	show(api.AgentsStart, showStarted)
+	show(api.AgentsStatus, func(p *page, r *api.AgentsStatusResult) {
+		if r.Screen != "" {
+			p.text(r.Screen + "\n\n")
+		}
+		showAgent(p, r.Agent)
+		showQuestion(p, r.PanelID, r.Question)
+	})
+	show(api.AgentsSet, showAgentResult)
+	show(api.AgentsClear, showAgentResult)
+	// An agent may pass what its hooks print on to its model.
+	show(api.AgentsReportState, func(*page, *api.AgentResult) {})
+	show(api.AgentsAnswer, showAnswered)
+	show(api.PanelsLastMessage, func(p *page, r *api.PanelsLastMessageResult) {
+		if r.OK {
+			p.text(r.Text)
+		} else {
+			p.remark("There is no reply to give: %s", r.Message)
+			p.next("runpane panels screen --panel " + r.PanelID)
+		}
+	})
+	show(api.PanelsSubmitComposer, func(p *page, r *api.PanelsSubmitComposerResult) { showSubmission(p, r.OK, r.Sent, r.Submission) })
+	show(api.PanelsResume, showResumed)
+}
+
+func showAgents(p *page, r *api.AgentsListResult) {
+	defer p.reach(r.Reach)
+	if len(r.Agents) == 0 {
+		p.line("No agents yet.")
+		p.next("runpane agents start --repo active --name NAME --agent claude --prompt TASK --yes")
+		return
+	}
+	var rows [][]string
+	for _, a := range r.Agents {
+		rows = append(rows, []string{cmp.Or(a.Name, a.PaneName), where(a.Located), a.AgentType, a.Status, p.ago(a.Since), a.PanelID})
+	}
+	p.table([]string{"NAME", "MACHINE", "AGENT", "STATE", "SINCE", "PANEL"}, rows)
+}
+
+func showAgentResult(p *page, r *api.AgentResult) { showAgent(p, r.Agent) }
+
+func showAgent(p *page, a api.Agent) {
+	state := a.Status
+	switch {
+	case a.Ended != nil:
+		state = "exited; it " + a.Ended.String()
+	case a.AgentType == "":
+		state = "unknown; no agent is known there"
+	case a.Reason != "":
+		state += " (" + a.Reason + "), since " + p.ago(a.Since)
+	default:
+		state += ", since " + p.ago(a.Since)
+	}
+	p.line("%s on %s: %s", cmp.Or(a.Name, a.PaneName)+suffix(" ", bracketed(a.AgentType)), a.Machine, state)
+	if a.HasUndeliveredText {
+		p.line("Its composer holds text that has not been submitted.")
+	}
+}
+
+func bracketed(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "(" + text + ")"
+}
+
+func showQuestion(p *page, panelID string, q *api.Question) {
+	if q == nil {
+		return
+	}
+	p.line("Question %s: %s", q.ID, q.Text)
+	for _, choice := range q.Choices {
+		p.line("  %d. %s", choice.Number, choice.Label)
+	}
+	p.next(q.AnswerCommand(panelID))
+}
+
+func showStarted(p *page, r *api.AgentsStartResult) {
+	p.line("Started %s on %s, in %s", r.Name, r.Machine, r.WorktreePath)
+	p.line("Pane %s, panel %s", r.PaneID, r.PanelID)
+	showOpened(p, api.Opened{Readiness: r.Readiness, InitialInput: r.InitialInput, Warnings: r.Warnings, NextCommand: r.Next})
+}
+
+func showAnswered(p *page, r *api.AgentsAnswerResult) {
+	if r.Answered {
+		p.line("Answered %q. The agent is now %s.", r.Answer, r.Status)
+	} else {
+		p.remark("The answer was typed, but the agent has not moved on.")
+	}
+	showQuestion(p, r.PanelID, r.Question)
+}
+
+func showResumed(p *page, r *api.PanelsResumeResult) {
+	if len(r.Items) == 0 {
+		p.line("There is nothing to resume.")
+	}
+	for _, item := range r.Items {
+		switch {
+		case item.Error != nil:
+			p.remark("Could not resume %s (%s): %s", item.Title, item.PanelID, item.Error.Message)
+		case item.Conversation != "":
+			p.line("Resumed %s (%s) in conversation %s.", item.Title, item.PanelID, item.Conversation)
+		default:
+			p.line("Started %s (%s) afresh.", item.Title, item.PanelID)
+		}
+		showOpened(p, api.Opened{Readiness: item.Readiness})
+	}
+}

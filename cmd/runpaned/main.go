@@ -1,0 +1,134 @@
+// Command runpaned is the daemon of Panemesh, and each of the other processes
+// that need its libraries. runpane starts it; people rarely do.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/node"
+	"panemesh/pane/agent/acp"
+	"panemesh/pane/agent/hook"
+	"panemesh/pane/keeper"
+	"panemesh/pane/panel"
+)
+
+const usage = `runpaned is the daemon behind runpane, which starts it when it is needed.
+
+Usage:
+  runpaned [daemon] [--pane-dir <path>]   Run the daemon in the foreground
+  runpaned keeper [--pane-dir <path>]     Hold the terminals; the daemon starts this
+  runpaned version                        Print the version
+`
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "runpaned:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	verb := "daemon"
+	if len(args) > 0 && (!strings.HasPrefix(args[0], "-") || args[0] == "--version") {
+		verb, args = strings.TrimPrefix(args[0], "--"), args[1:]
+	}
+	flags := flag.NewFlagSet("runpaned", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	paneDir := flags.String("pane-dir", "", "")
+	terminal, resume := flags.String("terminal", "", ""), flags.String("resume", "", "")
+	err := flags.Parse(args)
+	if verb == "help" || errors.Is(err, flag.ErrHelp) {
+		_, err = io.WriteString(os.Stdout, usage)
+		return err
+	} else if err != nil {
+		return err
+	}
+	dir, err := datadir.Resolve(*paneDir)
+	if err != nil {
+		return err
+	}
+	switch ctx := context.Background(); {
+	case verb == "acp" && flags.NArg() == 1:
+		return showACP(ctx, dir, *terminal, acp.Options{Command: flags.Arg(0), Dir: ".", Resume: *resume, In: os.Stdin, Out: os.Stdout})
+	case flags.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q; see `runpaned help`", flags.Arg(0))
+	case verb == "daemon":
+		return runDaemon(ctx, dir)
+	case verb == "keeper":
+		return keeper.Serve(ctx, dir, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	case verb == "explain":
+		return explain(dir)
+	case verb == "version":
+		_, err := fmt.Println("runpaned", api.Version)
+		return err
+	}
+	return fmt.Errorf("there is no command %q; see `runpaned help`", verb)
+}
+
+func runDaemon(ctx context.Context, dir datadir.Dir) error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := logWriter(dir)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return node.Run(ctx, dir, program, slog.New(slog.NewTextHandler(log, nil)))
+}
+
+// logWriter is standard error and, if that is something else, the file that `daemon logs` reads.
+func logWriter(dir datadir.Dir) (io.Writer, error) {
+	if err := dir.Create(); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(dir.Log(datadir.Daemon), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	fileInfo, fileErr := file.Stat()
+	stderrInfo, stderrErr := os.Stderr.Stat()
+	if fileErr == nil && stderrErr == nil && os.SameFile(fileInfo, stderrInfo) {
+		return os.Stderr, file.Close()
+	}
+	return io.MultiWriter(os.Stderr, file), nil
+}
+
+// showACP is the program of an --acp panel.
+func showACP(ctx context.Context, dir datadir.Dir, terminal string, options acp.Options) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	options.Note = func(event []byte) {
+		if note, ok := hook.Condense(event); ok {
+			_ = keeper.SendNote(ctx, dir, terminal, note) // Without its keeper the terminal is gone too.
+		}
+	}
+	return acp.Run(ctx, options)
+}
+
+// explain answers an `agents explain --file`, from standard input to standard output.
+func explain(dir datadir.Dir) error {
+	var req api.AgentsExplainRequest
+	if err := json.NewDecoder(os.Stdin).Decode(&req); err != nil {
+		return err
+	}
+	res, err := panel.ExplainCapture(dir, &req)
+	if err != nil {
+		return json.NewEncoder(os.Stdout).Encode(api.Failure{Error: api.AsError(err)})
+	}
+	return json.NewEncoder(os.Stdout).Encode(res)
+}

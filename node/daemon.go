@@ -1,0 +1,85 @@
+package node
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/settings"
+)
+
+// Register adds the commands that concern the daemon itself.
+func (n *Node) Register(h api.Handlers) {
+	api.DaemonStatus.Serve(h, n.status)
+	api.DaemonStop.Serve(h, n.stopDaemon)
+}
+
+func (n *Node) status(ctx context.Context, _ *api.Empty) (*api.DaemonStatusResult, error) {
+	res := &api.DaemonStatusResult{
+		Outcome: api.Outcome{OK: true, Generation: n.bus.Generation()}, Running: true, PID: os.Getpid(), KeeperPID: int(n.keeperPID.Load()),
+		PaneDir: string(n.dir), Version: api.Version, Machine: n.fleet.Name(), MachineID: n.bus.MachineID(), StartedAt: n.startedAt,
+		Epoch: n.bus.Epoch(), Workspace: new(n.fleet.Status()), Warnings: append(n.bus.Warnings(), n.panes.Warnings()...),
+	}
+	terminals, keeperErr := n.keeper.List(ctx)
+	res.Terminals = len(terminals)
+	_, settingsErr := settings.Load(n.dir)
+	for _, err := range []error{keeperErr, settingsErr} {
+		if err != nil {
+			res.Warnings = append(res.Warnings, err.Error())
+		}
+	}
+	if warning := n.login.Warning(); warning != "" {
+		res.Warnings = append(res.Warnings, warning)
+	}
+	return res, nil
+}
+
+func (n *Node) stopDaemon(ctx context.Context, req *api.DaemonStopRequest) (res *api.DaemonStopResult, err error) {
+	defer n.stop()
+	res = &api.DaemonStopResult{Outcome: api.Done, Stopped: true}
+	if req.All {
+		n.releaseKeeper()
+		res.TerminalsEnded, err = n.panes.EndAll(ctx)
+		return res, err
+	}
+	terminals, _ := n.keeper.List(ctx) // A keeper that does not answer is no reason to stay.
+	res.TerminalsLeft = len(terminals)
+	return res, nil
+}
+
+// attachKeeper makes sure that a keeper runs, now and whenever one dies.
+func (n *Node) attachKeeper(chores *sync.WaitGroup) {
+	const attachLimit, retryEvery = 10 * time.Second, time.Second
+	var ctx context.Context
+	ctx, n.releaseKeeper = context.WithCancel(n.stopping)
+	attach := func() <-chan struct{} {
+		ctx, cancel := context.WithTimeout(ctx, attachLimit)
+		defer cancel()
+		pid, gone, err := n.keeper.Attach(ctx)
+		n.keeperPID.Store(int64(pid))
+		if err != nil && n.stopping.Err() == nil {
+			n.log.Error("there is no keeper, so no terminal can be started", "error", err)
+		}
+		return gone
+	}
+	gone := attach()
+	chores.Go(func() {
+		for {
+			var retry <-chan time.Time
+			if gone == nil {
+				retry = time.After(retryEvery)
+			}
+			select {
+			case <-ctx.Done():
+			case <-gone:
+			case <-retry:
+			}
+			if ctx.Err() != nil || n.deserted() {
+				return
+			}
+			gone = attach()
+		}
+	})
+}

@@ -1,0 +1,100 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/bus/durable"
+)
+
+// keepHouse does the daemon's periodic work.
+func (n *Node) keepHouse(ctx context.Context) {
+	n.login.Env(ctx)
+	var expiredAt time.Time
+	for {
+		if time.Since(expiredAt) > time.Hour {
+			expiredAt = time.Now()
+			n.ops.Expire(expiredAt)
+		}
+		n.trimLog()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(5 * time.Second):
+		}
+		if n.deserted() {
+			return
+		}
+	}
+}
+
+// deserted stops a daemon whose data directory has been deleted, since nobody could reach it to do so.
+func (n *Node) deserted() bool {
+	_, err := os.Stat(n.dir.Join(string(datadir.Daemon) + ".lock"))
+	if errors.Is(err, fs.ErrNotExist) {
+		n.log.Warn("the data directory is gone")
+		n.stop()
+	}
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// trimLog moves a large log aside. It is copied, because the daemon's standard error stays on the file.
+func (n *Node) trimLog() {
+	const largest = 8 << 20
+	path := n.dir.Log(datadir.Daemon)
+	if info, err := os.Stat(path); err != nil || info.Size() < largest {
+		return
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = durable.WriteFile(path+".1", data)
+	}
+	if err = errors.Join(err, os.Truncate(path, 0)); err != nil {
+		n.log.Warn("trimming the log", "error", err)
+	}
+}
+
+// linkCLI puts the runpane that goes with this daemon where panels and hooks find it.
+func (n *Node) linkCLI() {
+	link := n.dir.Join("bin", "runpane")
+	cli, err := osexec.LookPath(filepath.Join(filepath.Dir(n.program), "runpane"))
+	if err != nil {
+		if cli, err = osexec.LookPath("runpane"); err == nil {
+			cli, err = filepath.EvalSymlinks(cli)
+		}
+	}
+	if old, _ := os.Readlink(link); err == nil && old != cli && cli != link {
+		// Hooks may run at any moment, so the link is replaced and never missing.
+		os.Remove(link + ".new")
+		err = errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(cli, link+".new"), os.Rename(link+".new", link))
+	}
+	if err != nil {
+		n.log.Warn("panels will not find runpane, and agents will have no hooks", "error", err)
+	}
+}
+
+// describeHost is what peers are told of this machine.
+func (n *Node) describeHost() api.MachineInfo {
+	info := api.MachineInfo{OS: "Linux", Shell: n.login.Shell(), WSLDistros: []string{}, Version: api.Version}
+	if runtime.GOOS == "darwin" {
+		info.OS = "macOS"
+	}
+	// What the system will not say is left empty.
+	info.Hostname, _ = os.Hostname()
+	info.HomeDir, _ = os.UserHomeDir()
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	distro := os.Getenv("WSL_DISTRO_NAME")
+	if info.IsWSL = distro != "" || strings.Contains(strings.ToLower(string(release)), "-microsoft"); distro != "" {
+		info.WSLDistros = []string{distro}
+	}
+	return info
+}

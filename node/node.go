@@ -1,0 +1,136 @@
+// Package node assembles a daemon out of the other packages, serves its socket,
+// and routes each command to the machine where it belongs.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/api/settings"
+	"panemesh/api/wire"
+	"panemesh/bus"
+	"panemesh/bus/audit"
+	"panemesh/bus/ops"
+	"panemesh/exec"
+	"panemesh/mesh/fleet"
+	"panemesh/pane"
+	"panemesh/pane/keeper"
+	"panemesh/pane/roster"
+)
+
+// Node is a daemon.
+type Node struct {
+	dir datadir.Dir
+	// program is the path of runpaned.
+	program   string
+	log       *slog.Logger
+	startedAt time.Time
+
+	bus    *bus.Bus
+	ops    *ops.Store
+	audit  *audit.Log
+	login  *exec.Login
+	keeper *keeper.Client
+	fleet  *fleet.Fleet
+	roster *roster.Roster
+	panes  *pane.Service
+
+	handlers api.Handlers
+	// chores run from the start until stopping ends.
+	chores    []func(context.Context)
+	keeperPID atomic.Int64
+	// releaseKeeper lets the keeper end without another being started.
+	releaseKeeper context.CancelFunc
+
+	// stopping ends when the daemon is told to stop, which ends every read and wait.
+	// halted ends a little later, and cuts short the changes that are still going on.
+	stopping, halted context.Context
+	stop             context.CancelFunc
+	// serving is held for reading by each request that is being served here.
+	serving sync.RWMutex
+}
+
+// finishTime is how long a stopping daemon gives changes to finish.
+const finishTime = 2 * time.Second
+
+// Run is the daemon of a data directory. It returns when ctx ends or it is told to stop.
+func Run(ctx context.Context, dir datadir.Dir, program string, log *slog.Logger) error {
+	if err := dir.Create(); err != nil {
+		return err
+	}
+	claim, err := dir.Claim(datadir.Daemon)
+	if err != nil {
+		return err
+	}
+	defer claim.Close()
+
+	n := &Node{dir: dir, program: program, log: log, startedAt: time.Now().UTC(), handlers: api.Handlers{}}
+	var halt context.CancelFunc
+	n.halted, halt = context.WithCancel(context.WithoutCancel(ctx))
+	defer halt()
+	n.stopping, n.stop = context.WithCancel(ctx)
+	defer n.stop()
+
+	// Broken settings fail the commands that need them, and must not lock the user out of running terminals.
+	chosen, _ := settings.Load(dir)
+	if n.bus, err = bus.Open(bus.Options{Dir: dir, Retention: chosen.Journal.Retention.Duration, Log: log}); err != nil {
+		return fmt.Errorf("opening the journal: %w", err)
+	}
+	defer n.bus.Close()
+	if err := n.wire(); err != nil {
+		return err
+	}
+	defer n.audit.Close()
+	defer n.keeper.Close()
+
+	var chores sync.WaitGroup
+	n.attachKeeper(&chores)
+	n.panes.Open(ctx)
+	defer n.panes.Close()
+	defer chores.Wait()
+	defer n.stop()
+	listener, err := dir.Listen(datadir.Daemon)
+	if err != nil {
+		return err
+	}
+	n.fleet.Start()
+	defer n.fleet.Close()
+	for _, chore := range n.chores {
+		chores.Go(func() { chore(n.stopping) })
+	}
+	log.Info("the daemon is up", "version", api.Version, "machine", n.fleet.Name(), "id", n.bus.MachineID())
+	defer log.Info("the daemon has stopped")
+	return n.serve(listener, halt)
+}
+
+func (n *Node) serve(listener net.Listener, halt context.CancelFunc) error {
+	server := &http.Server{Handler: wire.Handler(n), ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
+	served := make(chan error, 1)
+	go func() {
+		served <- server.Serve(listener)
+		n.stop()
+	}()
+	<-n.stopping.Done()
+
+	defer time.AfterFunc(finishTime, halt).Stop()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*finishTime)
+	defer cancel()
+	_ = server.Shutdown(ctx) // What is still open then is closed.
+	server.Close()
+	// The peers' requests are not the server's.
+	n.serving.Lock()
+	defer n.serving.Unlock()
+	if err := <-served; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/wire"
+)
+
+// Call implements api.Caller for the socket and for peers. It is the one way to a handler.
+func (n *Node) Call(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) error {
+	if visitor, ok := api.VisitorOf(ctx); ok {
+		if err := n.admit(visitor, c, req); err != nil {
+			n.audit.Begin(ctx, c, req)(nil, err)
+			return err
+		}
+	}
+	if !n.serving.TryRLock() {
+		return n.cutShort(ctx, c, req, false)
+	}
+	defer n.serving.RUnlock()
+	if n.stopping.Err() != nil {
+		return n.cutShort(ctx, c, req, false)
+	}
+	// A change runs to its end when its caller leaves, so that a retry finds an outcome.
+	served, limit := ctx, n.stopping
+	if c.Mutates() && !c.Interruptible {
+		served, limit = context.WithoutCancel(ctx), n.halted
+	}
+	served, cancel := context.WithCancel(served)
+	defer cancel()
+	defer context.AfterFunc(limit, cancel)()
+	err := n.route(served, c, req, res, s)
+	if err != nil && limit.Err() != nil {
+		return n.cutShort(ctx, c, req, true)
+	}
+	return err
+}
+
+// admit applies a peer's access, and strips from its request what only a local caller may say.
+func (n *Node) admit(visitor api.Visitor, c *api.Command, req api.Request) error {
+	switch {
+	case c.Place == api.AtSelf:
+		return api.Errorf(api.CodeForbidden, "%s serves %s only to its own user, on the machine itself", n.fleet.Name(), c.Name)
+	case visitor.Access == api.Read && (c.Access != api.Read || c.Mutates()):
+		return api.Errorf(api.CodeForbidden, "%s lets %s read, and %s needs full access", n.fleet.Name(), visitor.Who, c.Name).
+			WithNext("its owner can run `runpane workspace allow %s full`", visitor.Who)
+	}
+	head := req.Head()
+	head.From.Dir = ""
+	// What this machine has copied from its peers is not its to show.
+	if c.Place == api.AtOwner || visitor.Access == api.Read {
+		head.Machine = n.bus.MachineID()
+	}
+	return nil
+}
+
+// cutShort is the failure of a request that met a stopping daemon.
+func (n *Node) cutShort(ctx context.Context, c *api.Command, req api.Request, begun bool) error {
+	who, code := "the daemon", api.CodeNoDaemon
+	if _, isPeer := api.VisitorOf(ctx); isPeer {
+		who, code = n.fleet.Name(), api.CodeUnreachable
+	}
+	return wire.Explain(&wire.LinkError{Sent: begun, Err: api.Errorf(code, "it is stopping")}, who, code, c, req)
+}
+
+// nested is the Caller of handlers and chores. On behalf of a peer with full access it acts as the daemon.
+type nested struct{ *Node }
+
+// Call implements api.Caller.
+func (n nested) Call(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) error {
+	if visitor, ok := api.VisitorOf(ctx); ok && visitor.Access == api.Full {
+		ctx = api.WithoutVisitor(ctx)
+	} else if ok {
+		if err := n.admit(visitor, c, req); err != nil {
+			return err
+		}
+	}
+	return n.route(ctx, c, req, res, s)
+}
+
+func (n *Node) route(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) error {
+	if err := c.Validate(req); err != nil {
+		return err
+	}
+	n.identify(ctx, c, req)
+	machine, err := n.place(c, req)
+	_, isPeer := api.VisitorOf(ctx)
+	switch {
+	case err != nil:
+		return err
+	case machine == n.bus.MachineID():
+		return n.serveHere(ctx, c, req, res, s)
+	case isPeer:
+		return api.Errorf(api.CodeNotFound, "that is not on %s, and a request is forwarded only once", n.fleet.Name())
+	}
+	return n.forward(ctx, machine, c, req, res, s)
+}
+
+// identify tells a request which repository its caller stands in, where that matters.
+func (n *Node) identify(ctx context.Context, c *api.Command, req api.Request) {
+	inRepo, ok := req.(api.InRepo)
+	if from := &req.Head().From; from.Dir != "" && (ok && inRepo.RepoSelector() == api.ActiveRepo || c == api.ReposList.Command) {
+		from.Repo = cmp.Or(from.Repo, n.panes.Identify(ctx, from.Dir))
+	}
+}
+
+// place returns the id of the machine that serves a request.
+func (n *Node) place(c *api.Command, req api.Request) (string, error) {
+	self, head := n.bus.MachineID(), req.Head()
+	if targeted, ok := req.(api.Targeted); ok && c.Place == api.AtOwner && targeted.Target() != (api.Target{}) {
+		owner, id, err := n.roster.Owner(*head, targeted.Target())
+		if aimed, ok := req.(api.Aimed); ok && err == nil && targeted.Target().ID == "" {
+			aimed.Aim(id)
+		}
+		if !api.Is(err, api.CodeNotFound, api.CodeUnreachable) || head.Machine == "" {
+			return owner, err
+		}
+		// A machine that is not copied from must read the name itself.
+		if named, unknown := n.fleet.Resolve(head.Machine); unknown != nil || n.fleet.Copies(named) {
+			return "", err
+		}
+	}
+	if head.Machine == "" {
+		return self, nil
+	}
+	named, err := n.fleet.Resolve(head.Machine)
+	switch {
+	case err != nil || named == self:
+		return named, err
+	case c.Place == api.AtSelf:
+		return "", api.Errorf(api.CodeInvalid, "%s acts only on the machine that it is run on", c.Name).
+			WithNext("runpane workspace %s exec -- runpane %s", head.Machine, c.Name)
+	case c.Place == api.AtOwner, c.Place == api.AtLocal && c.Access == api.Read && !n.fleet.Copies(named):
+		return named, nil
+	}
+	return self, nil
+}
+
+func (n *Node) serveHere(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) (err error) {
+	_, isPeer := api.VisitorOf(ctx)
+	changes := c.Mutates() && !api.DryRun(req)
+	if _, names := req.(api.Audited); changes || isPeer && names && c.Access == api.Full {
+		end := n.audit.Begin(ctx, c, req)
+		defer func() { end(res, err) }()
+	}
+	err = n.ops.Do(ctx, c, req, res, func() error { return n.handlers.Call(ctx, c, req, res, s) })
+	if err == nil && changes {
+		// A peer counts in this machine's own records; see forward.
+		if res.Head().Generation = n.bus.Generation(); isPeer {
+			res.Head().Generation = n.bus.OwnSeq()
+		}
+	}
+	return err
+}
+
+// copyLimit is how long the answer to a forwarded change waits for the records of that change.
+const copyLimit = time.Second
+
+func (n *Node) forward(ctx context.Context, machine string, c *api.Command, req api.Request, res api.Result, s api.IO) error {
+	head := req.Head()
+	head.Machine, head.From.Dir = machine, ""
+	if err := n.fleet.Call(ctx, machine, c, req, res, s); err != nil || !c.Mutates() || api.DryRun(req) {
+		return err
+	}
+	if n.fleet.Copies(machine) {
+		ctx, cancel := context.WithTimeout(ctx, copyLimit)
+		defer cancel()
+		_ = n.bus.AwaitCopy(ctx, machine, res.Head().Generation) // The change is made, and its copy will follow.
+	}
+	res.Head().Generation = n.bus.Generation()
+	return nil
+}

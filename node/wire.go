@@ -1,0 +1,61 @@
+package node
+
+import (
+	"context"
+
+	"panemesh/api"
+	"panemesh/bus/audit"
+	"panemesh/bus/ops"
+	"panemesh/bus/watch"
+	"panemesh/exec"
+	"panemesh/fsproxy"
+	"panemesh/mesh/fleet"
+	"panemesh/pane"
+	"panemesh/pane/agent/cost"
+	"panemesh/pane/keeper"
+	"panemesh/pane/lock"
+	"panemesh/pane/panel"
+	"panemesh/pane/roster"
+)
+
+// service is a package that serves commands.
+type service interface{ Register(api.Handlers) }
+
+// wire constructs the services. Nothing is started yet.
+func (n *Node) wire() (err error) {
+	dir, id, caller := n.dir, n.bus.MachineID(), nested{n}
+	n.login = exec.NewLogin(dir, n.log)
+	if n.fleet, err = fleet.Open(fleet.Config{Dir: dir, Bus: n.bus, Info: n.describeHost, Serve: n, Log: n.log}); err != nil {
+		return err
+	}
+	n.ops, n.audit = ops.Open(dir), audit.Open(dir, n.fleet.Name, n.log)
+	n.keeper = keeper.NewClient(dir, func() (string, error) { return n.program, nil })
+	n.roster = &roster.Roster{Bus: n.bus, Machines: n.fleet}
+	n.panes = &pane.Service{
+		Config: panel.Config{Dir: dir, Bus: n.bus, Keeper: n.keeper, Login: n.login, Daemon: n.program, Machine: n.fleet.Name, Log: n.log},
+		Roster: n.roster, Caller: caller,
+	}
+	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Caller: caller, Log: n.log}
+
+	for _, s := range []service{
+		n,
+		n.audit,
+		n.fleet,
+		n.roster,
+		n.panes,
+		locks,
+		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Log: n.log}),
+		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},
+		fsproxy.New(dir, id, n.fleet, caller),
+		&cost.Service{Dir: dir, Bus: n.bus, Env: n.login.Env, Caller: caller, Directory: n.fleet, Selector: n.roster},
+	} {
+		s.Register(n.handlers)
+	}
+	n.chores = []func(context.Context){
+		n.keepHouse,
+		n.panes.Run,
+		locks.Run,
+	}
+	n.linkCLI()
+	return nil
+}

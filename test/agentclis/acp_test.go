@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		err = acp.Run(context.Background(), acp.Options{
 			Command: agentclis.ACP, Resume: os.Args[3], In: os.Stdin, Out: os.Stdout,
-			Note: func(event []byte) { hooks.Write(event) },
+			Note: func(event []byte) { _, _ = hooks.Write(event) },
 		})
 	}
 	if err != nil {

@@ -65,6 +65,8 @@ func SeedHome(home, mockURL string, o Options) (env []string, err error) {
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"DISABLE_AUTOUPDATER=1",
 		"DISABLE_TELEMETRY=1",
+		// Claude Code's sessions find each other through sockets there, else in /tmp.
+		"XDG_RUNTIME_DIR=" + home,
 		codexKeyVariable + "=" + key,
 		// The ACP adapter has a mode of its own, whatever config.toml says.
 		"INITIAL_AGENT_MODE=read-only",

@@ -45,12 +45,12 @@ func Start(t *testing.T, cmd *exec.Cmd) *Program {
 	}
 	p := &Program{t: t, cmd: cmd, pty: master, exited: make(chan struct{})}
 	p.term = screen.New(cols, rows, screen.Options{
-		Reply: func(answer []byte) { master.Write(answer) },
+		Reply: func(answer []byte) { _, _ = master.Write(answer) },
 		OSC: func(code int, body []byte) {
 			switch {
 			case code != statusOSC:
 			case bytes.Equal(body, []byte("?")):
-				master.WriteString("\x1b]7501;?\x1b\\")
+				_, _ = master.WriteString("\x1b]7501;?\x1b\\")
 			default:
 				t.Logf("%s OSC 7501 %s", time.Now().Format("05.000"), body)
 				p.reports = append(p.reports, string(body))

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		notes, _ := os.Create("notes")
 		err := Run(context.Background(), Options{
 			Command: os.Getenv("AGENT"), Resume: os.Getenv("RESUME"), In: os.Stdin, Out: os.Stdout,
-			Note: func(event []byte) { notes.Write(append(event, '\n')) },
+			Note: func(event []byte) { _, _ = notes.Write(append(event, '\n')) },
 		})
 		if err != nil {
 			fmt.Println(err)

@@ -100,7 +100,7 @@ func (a *agent) listen(rest io.Writer) error {
 		var n sdk.SessionNotification
 		switch {
 		case json.Unmarshal(lines.Bytes(), &message) != nil:
-			a.stderr.Write(append(bytes.Clone(lines.Bytes()), '\n')) // not protocol, but it may say why
+			_, _ = a.stderr.Write(append(bytes.Clone(lines.Bytes()), '\n')) // not protocol, but it may say why
 		case message.Method != sdk.ClientMethodSessionUpdate:
 			if _, err := rest.Write(append(bytes.Clone(lines.Bytes()), '\n')); err != nil {
 				return errors.New("one of its messages could not be read")

@@ -4,8 +4,10 @@ package tomlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -40,12 +42,28 @@ func Decode(path string, data []byte, v any) (*File, error) {
 		return nil, f.fault(line, fmt.Sprintf("unknown key %q", strings.Join(unknown.Errors[0].Key(), ".")))
 	case errors.As(err, &bad):
 		line, _ := bad.Position()
-		return nil, f.fault(line, strings.TrimPrefix(bad.Error(), "toml: "))
+		return nil, f.fault(line, plainly(bad.Error()))
 	case err != nil:
-		return nil, f.fault(0, strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, f.fault(0, plainly(err.Error()))
 	}
 	f.index(text)
 	return f, nil
+}
+
+var wrongType = regexp.MustCompile(`^cannot decode TOML (.*) into .* of type (\S+)$`)
+
+// plainly rewords the decoder's message without the names of Go's types.
+func plainly(message string) string {
+	message = strings.TrimPrefix(message, "toml: ")
+	m := wrongType.FindStringSubmatch(message)
+	if m == nil {
+		return message
+	}
+	wanted := map[string]string{
+		"float64": "a number", "int64": "a whole number", "bool": "true or false",
+		"string": "text in quotes", "[]string": `a list such as ["a", "b"]`,
+	}
+	return fmt.Sprintf("%s is needed here, not this %s", cmp.Or(wanted[m[2]], "another kind of value"), m[1])
 }
 
 // Has reports whether the file sets the key, or anything under it.

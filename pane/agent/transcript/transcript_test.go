@@ -189,7 +189,7 @@ func TestPrices(t *testing.T) {
 		"[models]\n\nm = {input = 1}":            "line 3: m needs both",
 		"[models.m]\ninput = -1\noutput = nan":   "line 1: m has a number",
 		"[models.m]\ninput = 1\noutputs = 1":     "line 3: unknown key",
-		"[models.m]\ninput = '$1'\noutput = 1\n": "line 2",
+		"[models.m]\ninput = '$1'\noutput = 1\n": "line 2: a number is needed here, not this string",
 	} {
 		if _, err := LoadPrices(appendTo(t, t.TempDir()+"/p", text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)

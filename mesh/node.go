@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -140,10 +141,13 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 		Logf:       n.debugf,
 		UserLogf:   n.debugf,
 	}
-	client, err := server.LocalClient()
+	shared, err := server.LocalClient()
 	if err != nil {
 		return err
 	}
+	// tsnet's Close waits 5 s for a connection that was opened and never used, so these are ours to close.
+	questions := &http.Transport{DialContext: shared.Dial}
+	client := &local.Client{Dial: shared.Dial, Transport: questions, OmitAuth: true}
 	defer func() {
 		n.mu.Lock()
 		open := slices.Collect(maps.Keys(n.conns))
@@ -151,6 +155,7 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 		for _, c := range open {
 			c.Close()
 		}
+		questions.CloseIdleConnections()
 		time.Sleep(linger)
 		server.Close()
 	}()

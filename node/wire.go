@@ -6,6 +6,7 @@ import (
 	"panemesh/api"
 	"panemesh/bus/audit"
 	"panemesh/bus/ops"
+	"panemesh/bus/outbox"
 	"panemesh/bus/watch"
 	"panemesh/exec"
 	"panemesh/fsproxy"
@@ -35,6 +36,10 @@ func (n *Node) wire() (err error) {
 		Config: panel.Config{Dir: dir, Bus: n.bus, Keeper: n.keeper, Login: n.login, Daemon: n.program, Machine: n.fleet.Name, Log: n.log},
 		Roster: n.roster, Caller: caller,
 	}
+	letters := outbox.Open(outbox.Config{
+		Dir: dir, Caller: caller, Changed: n.bus.Changed, Log: n.log,
+		Reachable: func(machineID string) bool { return !n.fleet.Locate(machineID).Stale },
+	})
 	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Caller: caller, Log: n.log}
 
 	for _, s := range []service{
@@ -55,6 +60,7 @@ func (n *Node) wire() (err error) {
 		n.keepHouse,
 		n.panes.Run,
 		locks.Run,
+		letters.Run,
 	}
 	n.linkCLI()
 	return nil

@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"panemesh/api/datadir"
 	"panemesh/mesh/sandbox"
 )
 
@@ -118,7 +119,11 @@ func SandboxDir(t testing.TB) string {
 }
 
 func checkLogs(t testing.TB, dir string) {
-	paths, _ := filepath.Glob(filepath.Join(dir, "*", "home", ".panemesh", "*.log"))
+	var paths []string
+	for _, role := range []datadir.Role{datadir.Daemon, datadir.Keeper} {
+		logs, _ := filepath.Glob(datadir.Dir(filepath.Join(dir, "*", "home", ".panemesh")).Log(role))
+		paths = append(paths, logs...)
+	}
 	for _, path := range paths {
 		log, _ := os.ReadFile(path)
 		if report := crashIn(string(log)); report != "" {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -18,8 +19,12 @@ import (
 	"panemesh/mesh/sandbox"
 )
 
-// scratch holds the machines of all tests of this run.
-var scratch string
+var (
+	// scratch holds the machines of all tests of this run.
+	scratch string
+	// sweptGroup is the sweeper's process group, which background commands join.
+	sweptGroup int
+)
 
 const sweepArg = "sweep-when-input-ends"
 
@@ -55,7 +60,7 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	sweeper := exec.Command(self, sweepArg, scratch)
-	sweeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	sweeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := sweeper.StdinPipe()
 	if err != nil {
 		return err
@@ -63,6 +68,7 @@ func runTests(m *testing.M) error {
 	if err := sweeper.Start(); err != nil {
 		return err
 	}
+	sweptGroup = sweeper.Process.Pid
 	if m.Run() != 0 {
 		err = errors.New("tests failed")
 	}
@@ -72,6 +78,8 @@ func runTests(m *testing.M) error {
 
 func sweep(scratch string) error {
 	_, _ = io.Copy(io.Discard, os.Stdin) // However the input ends, the tests have.
+	signal.Ignore(syscall.SIGTERM)
+	_ = syscall.Kill(-os.Getpid(), syscall.SIGTERM) // The group is never empty: we lead it.
 	dirs, err := os.ReadDir(scratch)
 	for _, dir := range dirs {
 		err = errors.Join(err, sandbox.StopAll(filepath.Join(scratch, dir.Name())))

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -62,7 +63,19 @@ func refused(err error) bool {
 
 // run returns git's output without its last newline. The first argument is the subcommand.
 func (g Git) run(ctx context.Context, dir string, args ...string) (string, error) {
-	env := g.environment()
+	return g.with(ctx, dir, extra{}, args...)
+}
+
+// extra is what a run of git may need besides its arguments.
+type extra struct {
+	env   []string
+	stdin io.Reader
+	// stdout takes the output in place of the result.
+	stdout io.Writer
+}
+
+func (g Git) with(ctx context.Context, dir string, x extra, args ...string) (string, error) {
+	env := append(g.environment(), x.env...)
 	program, err := findGit(env)
 	if err != nil {
 		return "", err
@@ -72,6 +85,10 @@ func (g Git) run(ctx context.Context, dir string, args ...string) (string, error
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, append([]string{"-C", dir}, args...)...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, "/", &stdout, &stderr
+	cmd.Stdin = x.stdin
+	if x.stdout != nil {
+		cmd.Stdout = x.stdout
+	}
 	// In a session of its own git has no terminal to ask on, and its hooks end with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// SIGTERM lets git remove its lock files.

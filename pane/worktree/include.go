@@ -67,8 +67,8 @@ func (g Git) included(ctx context.Context, repo string) (files []string, err err
 	for _, pattern := range patterns {
 		list = append(list, "--exclude="+pattern)
 	}
-	for some := range slices.Chunk(ignored, 500) {
-		out, err := g.run(ctx, repo, slices.Concat(list, []string{"--"}, some)...)
+	for batch := range slices.Chunk(ignored, 500) {
+		out, err := g.run(ctx, repo, slices.Concat(list, []string{"--"}, batch)...)
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,174 @@
+package worktree
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"panemesh/api"
+)
+
+// Apply reproduces a Snapshot's Commit in a fresh worktree that is at its Head.
+// It overwrites what is there, so one that was interrupted can be repeated.
+func (g Git) Apply(ctx context.Context, dir, commit string) error {
+	object, err := g.run(ctx, dir, "cat-file", "commit", commit)
+	if err != nil {
+		return err
+	}
+	parents, notes := parseSnapshot(object)
+	if len(parents) != 3 || notes == nil {
+		return api.Errorf(api.CodeInvalid, "commit %s is not a snapshot of a worktree", commit)
+	}
+	if head, err := g.run(ctx, dir, "rev-parse", "HEAD"); err != nil {
+		return err
+	} else if head != parents[0] {
+		return api.Errorf(api.CodeConflict, "%s is at commit %.12s, but the saved work belongs on %.12s", dir, head, parents[0])
+	}
+	if _, err := g.run(ctx, dir, "read-tree", "--reset", "-u", "--no-recurse-submodules", parents[1]); err != nil {
+		return err
+	}
+	empty, err := g.run(ctx, dir, "hash-object", "-t", "tree", "--stdin")
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := errors.Join(g.unpack(ctx, root, parents[1], commit), g.unpack(ctx, root, empty, parents[2])); err != nil {
+		return err
+	}
+	for what, paths := range notes {
+		if err := g.applyNote(ctx, root, what, paths); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// parseSnapshot gives no notes for a commit of another kind.
+func parseSnapshot(object string) (parents []string, notes map[string][]string) {
+	header, message, _ := strings.Cut(object, "\n\n")
+	for _, line := range fields(header, '\n') {
+		if id, ok := strings.CutPrefix(line, "parent "); ok {
+			parents = append(parents, id)
+		}
+	}
+	message, ok := strings.CutPrefix(message, snapshotTitle+"\n")
+	if !ok {
+		return parents, nil
+	}
+	notes = map[string][]string{}
+	for _, line := range fields(message, '\n') {
+		what, rest, _ := strings.Cut(line, " ")
+		if path, err := strconv.Unquote(rest); err == nil {
+			notes[what] = append(notes[what], path)
+		}
+	}
+	return parents, notes
+}
+
+func (g Git) applyNote(ctx context.Context, root *os.Root, what string, paths []string) (err error) {
+	list := extra{env: []string{"GIT_LITERAL_PATHSPECS=1"}, stdin: strings.NewReader(strings.Join(paths, "\x00"))}
+	switch what {
+	case intentToAdd:
+		_, err = g.with(ctx, root.Name(), list, "add", "--intent-to-add", "--force", "--pathspec-file-nul", "--pathspec-from-file=-")
+	case assumeUnchanged, skipWorktree:
+		_, err = g.with(ctx, root.Name(), list, "update-index", "--"+what, "-z", "--stdin")
+	default:
+		if mode, unknown := strconv.ParseUint(what, 8, 9); unknown == nil {
+			for _, path := range paths {
+				err = errors.Join(err, root.Chmod(path, fs.FileMode(mode)))
+			}
+		}
+	}
+	return err
+}
+
+// unpack makes on disk the changes between two trees, past filters and line-ending rules.
+func (g Git) unpack(ctx context.Context, root *os.Root, from, to string) error {
+	out, err := g.run(ctx, root.Name(), "diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", from, to)
+	if err != nil {
+		return err
+	}
+	var ids strings.Builder
+	var files [][2]string
+	for change := range slices.Chunk(fields(out, 0), 2) {
+		part, path := strings.Fields(change[0]), change[1]
+		if slices.Contains(strings.Split(strings.ToLower(path), "/"), ".git") {
+			return api.Errorf(api.CodeInvalid, "the saved work names %s, which belongs to git", path)
+		}
+		if part[4] != "D" {
+			ids.WriteString(part[3] + "\n")
+			files = append(files, [2]string{part[1], path})
+			continue
+		}
+		// Folders that become empty go too, as they do in a checkout.
+		for path != "." && root.Remove(path) == nil {
+			path = filepath.Dir(path)
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	reader, writer := io.Pipe()
+	done := make(chan struct{})
+	defer func() { reader.Close(); <-done }()
+	go func() {
+		defer close(done)
+		_, err := g.with(ctx, root.Name(), extra{stdin: strings.NewReader(ids.String()), stdout: writer}, "cat-file", "--batch")
+		writer.CloseWithError(err)
+	}()
+	blobs := bufio.NewReader(reader)
+	for _, file := range files {
+		if err := writeBlob(root, file[0], file[1], blobs); err != nil {
+			return fmt.Errorf("writing %s: %w", file[1], err)
+		}
+	}
+	return nil
+}
+
+// writeBlob takes the next answer of `git cat-file --batch`.
+func writeBlob(root *os.Root, mode, path string, blobs *bufio.Reader) error {
+	var id string
+	var size int64
+	if _, err := fmt.Fscanf(blobs, "%s blob %d\n", &id, &size); err != nil {
+		return err
+	}
+	if err := errors.Join(root.MkdirAll(filepath.Dir(path), 0o777), root.RemoveAll(path)); err != nil {
+		return err
+	}
+	if mode == "120000" {
+		var target strings.Builder
+		if _, err := io.CopyN(&target, blobs, size); err != nil {
+			return err
+		}
+		if err := root.Symlink(target.String(), path); err != nil {
+			return err
+		}
+	} else {
+		perm := fs.FileMode(0o644)
+		if mode == "100755" {
+			perm = 0o755
+		}
+		file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+		if err != nil {
+			return err
+		}
+		_, err = io.CopyN(file, blobs, size)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+	}
+	_, err := blobs.Discard(1)
+	return err
+}

@@ -1,0 +1,114 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// changes is what `git status` says of a checkout.
+type changes struct {
+	// head is empty before the first commit, and branch when HEAD is detached.
+	head, branch string
+	staged       []string
+	// unstaged are the files that differ from the index, intents among them.
+	unstaged, intents []string
+	untracked         []string
+	unmerged          []string
+	// submodules have changes of their own, or another commit than the index names.
+	submodules []string
+	// nested are repositories that are neither submodules nor ignored.
+	nested []string
+}
+
+func (g Git) changes(ctx context.Context, dir string, x extra) (changes, error) {
+	out, err := g.with(ctx, dir, x, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
+		"--untracked-files=all", "--no-renames", "--ignore-submodules=none")
+	return parseChanges(out), err
+}
+
+func parseChanges(status string) (c changes) {
+	for _, line := range fields(status, 0) {
+		kind, rest, _ := strings.Cut(line, " ")
+		switch kind {
+		case "#":
+			if key, value, _ := strings.Cut(rest, " "); key == "branch.oid" && value != "(initial)" {
+				c.head = value
+			} else if key == "branch.head" && value != "(detached)" {
+				c.branch = value
+			}
+		case "?":
+			if folder, ok := strings.CutSuffix(rest, "/"); ok {
+				c.nested = append(c.nested, folder)
+			} else {
+				c.untracked = append(c.untracked, rest)
+			}
+		case "u":
+			c.unmerged = append(c.unmerged, strings.SplitN(rest, " ", 10)[9])
+		case "1":
+			part := strings.SplitN(rest, " ", 8)
+			index, file, submodule, path := part[0][0], part[0][1], part[1], part[7]
+			if index != '.' {
+				c.staged = append(c.staged, path)
+			}
+			switch {
+			case submodule != "N..." && submodule != "S...":
+				c.submodules = append(c.submodules, path)
+			case file == 'A':
+				c.intents = append(c.intents, path)
+				fallthrough
+			case file != '.':
+				c.unstaged = append(c.unstaged, path)
+			}
+		}
+	}
+	return c
+}
+
+// Flags with which the user tells git not to look at a tracked file.
+const (
+	assumeUnchanged = "assume-unchanged"
+	skipWorktree    = "skip-worktree"
+)
+
+// unwatched lists, for each flag, the files on disk whose changes `git status` does not show.
+func (g Git) unwatched(ctx context.Context, dir string, x extra) (map[string][]string, error) {
+	out, err := g.with(ctx, dir, x, "ls-files", "-v", "-z")
+	found := map[string][]string{}
+	for _, line := range fields(out, 0) {
+		tag, path := line[0], line[2:]
+		if tag == 'H' || !exists(filepath.Join(dir, path)) {
+			continue
+		}
+		if tag == 'h' || tag == 's' {
+			found[assumeUnchanged] = append(found[assumeUnchanged], path)
+		}
+		if tag == 'S' || tag == 's' {
+			found[skipWorktree] = append(found[skipWorktree], path)
+		}
+	}
+	return found, err
+}
+
+// inProgress names the git command that is half done in a worktree, given its git directory.
+func inProgress(gitDir string) string {
+	for _, sign := range [][2]string{
+		{"rebase-apply/applying", "am"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"}, {"BISECT_LOG", "bisect"},
+	} {
+		if exists(filepath.Join(gitDir, sign[0])) {
+			return sign[1]
+		}
+	}
+	return ""
+}
+
+// some names the first few of many files.
+func some(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,230 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"panemesh/api"
+)
+
+// Snapshot is the whole state of a worktree as git objects. The same state always gives the same Commit.
+type Snapshot struct {
+	Head string `json:"head"`
+	// Branch is empty when HEAD is detached.
+	Branch string `json:"branch,omitempty"`
+	// Commit reaches everything, and no ref holds it yet. Its tree is the working
+	// tree; its parents are Head, the index and the ignored files. Its message
+	// holds what a tree cannot: permissions, and flags in the index.
+	Commit string `json:"commit"`
+	// Dirty are the staged, changed, deleted and untracked files.
+	Dirty []string `json:"dirty,omitempty"`
+	// Ignored are the ignored files that it holds.
+	Ignored []string `json:"ignored,omitempty"`
+}
+
+const (
+	snapshotTitle = "Uncommitted work"
+	intentToAdd   = "intent-to-add"
+)
+
+// Snapshot records the worktree whose top folder is dir, and with ignored also
+// the ignored files that .worktreeinclude names. It changes neither the index
+// nor a ref nor a file. Changed files are stored byte for byte, past filters and
+// line-ending rules. What it cannot record is refused with api.CodeConflict.
+func (g Git) Snapshot(ctx context.Context, dir string, ignored bool) (Snapshot, error) {
+	gitDir, err := g.gitPath(ctx, dir, "--git-dir")
+	if err != nil {
+		return Snapshot{}, err
+	}
+	scratch, err := os.MkdirTemp(gitDir, "panemesh-snapshot-")
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer os.RemoveAll(scratch)
+	r := recorder{Git: g, dir: dir, index: filepath.Join(scratch, "index")}
+	if err := copyIndex(filepath.Join(gitDir, "index"), r.index); err != nil {
+		return Snapshot{}, err
+	}
+	c, err := g.changes(ctx, dir, r.feed(""))
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if err := c.recordable(dir, inProgress(gitDir)); err != nil {
+		return Snapshot{}, err
+	}
+	flagged, err := g.unwatched(ctx, dir, r.feed(""))
+	if err != nil {
+		return Snapshot{}, err
+	}
+	flagged[intentToAdd] = c.intents
+	for _, flag := range slices.Sorted(maps.Keys(flagged)) {
+		for _, path := range flagged[flag] {
+			r.note(flag, path)
+		}
+	}
+	snap := Snapshot{Head: c.head, Branch: c.branch, Dirty: union(c.staged, c.unstaged, c.untracked)}
+	if ignored {
+		if snap.Ignored, err = g.included(ctx, dir); err != nil {
+			return Snapshot{}, err
+		}
+		snap.Ignored = slices.DeleteFunc(snap.Ignored, func(name string) bool { return strings.HasSuffix(name, "/") })
+	}
+	changed := union(c.unstaged, c.untracked, flagged[assumeUnchanged], flagged[skipWorktree])
+	snap.Commit, err = r.commit(ctx, c.head, changed, snap.Ignored)
+	return snap, err
+}
+
+func (c changes) recordable(dir, operation string) error {
+	switch {
+	case c.head == "":
+		return api.Errorf(api.CodeConflict, "%s is on a branch without commits", dir).WithNext("make a first commit there")
+	case operation != "":
+		return api.Errorf(api.CodeConflict, "git %s is in progress in %s", operation, dir).WithNext("finish or abort it")
+	case len(c.unmerged) > 0:
+		return api.Errorf(api.CodeConflict, "%s has unresolved conflicts in %s", dir, some(c.unmerged)).WithNext("resolve them, and git add the files")
+	case len(c.submodules) > 0:
+		return api.Errorf(api.CodeConflict, "%s has submodules with changes of their own: %s", dir, some(c.submodules)).
+			WithNext("commit and push inside each, then git add it")
+	case len(c.nested) > 0:
+		return api.Errorf(api.CodeConflict, "%s holds other git repositories: %s", dir, some(c.nested)).
+			WithNext("move them out, ignore them, or add them as submodules")
+	}
+	return nil
+}
+
+func union(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// copyIndex keeps the time, by which git knows whether it may trust the times of files.
+func copyIndex(from, to string) error {
+	info, err := os.Stat(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+// recorder builds a snapshot in an index of its own.
+type recorder struct {
+	Git
+	dir, index string
+	notes      strings.Builder
+}
+
+func (r *recorder) feed(input string) extra {
+	return extra{env: []string{"GIT_INDEX_FILE=" + r.index}, stdin: strings.NewReader(input)}
+}
+
+func (r *recorder) note(what, path string) { fmt.Fprintf(&r.notes, "%s %+q\n", what, path) }
+
+func (r *recorder) commit(ctx context.Context, head string, changed, ignored []string) (string, error) {
+	staged, err := r.tree(ctx, head, nil)
+	if err != nil {
+		return "", err
+	}
+	files, err := r.tree(ctx, head, changed)
+	if err != nil {
+		return "", err
+	}
+	r.index += "-ignored"
+	hidden, err := r.tree(ctx, head, ignored)
+	if err != nil {
+		return "", err
+	}
+	stamp, err := r.run(ctx, r.dir, "rev-list", "--max-count=1", "--timestamp", head, "--")
+	if err != nil {
+		return "", err
+	}
+	stamp, _, _ = strings.Cut(stamp, " ")
+	write := func(tree, message string, parents ...string) (string, error) {
+		who := "Panemesh <panemesh@localhost> " + stamp + " +0000"
+		text := fmt.Sprintf("tree %s\nparent %s\nauthor %s\ncommitter %[3]s\n\n%s", tree, strings.Join(parents, "\nparent "), who, message)
+		return r.with(ctx, r.dir, r.feed(text), "hash-object", "-w", "-t", "commit", "--stdin")
+	}
+	if staged, err = write(staged, "Index\n", head); err != nil {
+		return "", err
+	}
+	if hidden, err = write(hidden, "Ignored files\n", head); err != nil {
+		return "", err
+	}
+	return write(files, snapshotTitle+"\n\n"+r.notes.String(), head, staged, hidden)
+}
+
+// tree gives the index the present state of some paths, and writes it.
+func (r *recorder) tree(ctx context.Context, head string, paths []string) (string, error) {
+	var entries, links, names strings.Builder
+	var files []string // Each is an entry that lacks its id.
+	for _, path := range paths {
+		info, err := os.Lstat(filepath.Join(r.dir, path))
+		switch {
+		case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
+			return "", err
+		case err != nil || behindLink(r.dir, path) || info.Mode().Type()&^fs.ModeSymlink != 0:
+			fmt.Fprintf(&entries, "0 %s\t%s\x00", strings.Repeat("0", len(head)), path)
+		case info.Mode().IsRegular():
+			mode, usual := "100644", fs.FileMode(0o644)
+			if info.Mode()&0o100 != 0 {
+				mode, usual = "100755", 0o755
+			}
+			if info.Mode().Perm() != usual {
+				r.note(fmt.Sprintf("%o", info.Mode().Perm()), path)
+			}
+			files = append(files, mode+" \t"+path)
+			names.WriteString(quoted(path) + "\n")
+		default:
+			links.WriteString(path + "\x00")
+		}
+	}
+	if len(files) > 0 {
+		ids, err := r.with(ctx, r.dir, r.feed(names.String()), "hash-object", "-w", "--no-filters", "--stdin-paths")
+		if err != nil {
+			return "", err
+		}
+		for i, id := range fields(ids, '\n') {
+			entries.WriteString(strings.Replace(files[i], "\t", id+"\t", 1) + "\x00")
+		}
+	}
+	if entries.Len() > 0 {
+		if _, err := r.with(ctx, r.dir, r.feed(entries.String()), "update-index", "--replace", "-z", "--index-info"); err != nil {
+			return "", err
+		}
+	}
+	if links.Len() > 0 {
+		if _, err := r.with(ctx, r.dir, r.feed(links.String()), "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+			return "", err
+		}
+	}
+	return r.with(ctx, r.dir, r.feed(""), "write-tree")
+}
+
+// behindLink reports whether a folder on the way to a path has become a symbolic link.
+func behindLink(dir, path string) bool {
+	for folder := filepath.Dir(path); folder != "."; folder = filepath.Dir(folder) {
+		if info, err := os.Lstat(filepath.Join(dir, folder)); err == nil && !info.IsDir() {
+			return true
+		}
+	}
+	return false
+}
+
+var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
+
+// quoted is a path for the commands that read one on each line.
+func quoted(path string) string { return `"` + quoter.Replace(path) + `"` }

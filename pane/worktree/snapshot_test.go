@@ -1,0 +1,101 @@
+package worktree
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"panemesh/api"
+)
+
+// sh runs a script in a folder, as its user would.
+func (f *fixture) sh(dir, script string) {
+	f.t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, f.environment()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		f.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+}
+
+// contents is every file of a worktree and all that git says of it.
+func (f *fixture) contents(dir string) string {
+	var all strings.Builder
+	f.must(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name() != ".git" {
+			info, _ := entry.Info()
+			text, _ := os.ReadFile(path)
+			target, _ := os.Readlink(path)
+			fmt.Fprintf(&all, "%q %v %q %s\n", strings.TrimPrefix(path, dir), info.Mode(), text, target)
+		}
+		return err
+	}))
+	return all.String() + f.git(dir, "status", "--porcelain=v2", "-uall") + f.git(dir, "ls-files", "-v", "--stage")
+}
+
+const everyKindOfChange = `
+echo staged >a; git add a; echo unstaged >>a; rm b; git rm -q c; git mv d moved; chmod +x e; git rm -q --cached f
+rm g; mkdir g; echo now-a-folder >g/in; rm -r dir; echo now-a-file >dir; mv lib real; ln -s real lib; rm h; ln -s a h
+echo intent >'new [1]'; git add -N 'new [1]'; echo added >gone; git add gone; rm gone; echo forced >kept.log; git add -f kept.log
+git update-index --assume-unchanged i; echo hidden >i; git update-index --skip-worktree j; echo hidden >j
+printf 'dos\r\n' >crlf.txt; printf '\0\1' >"$(printf 'two\nlines \303\251"')"; : >empty; chmod 600 empty; ln -s /no/such dangling
+echo A=1 >.env; chmod 600 .env`
+
+func (f *fixture) commitFiles() {
+	f.sh(f.repo, `mkdir dir lib; for n in a b c d e f g h i j dir/x lib/y; do echo $n >$n; done
+		echo '*.txt text' >.gitattributes; git add .; git commit -qm files`)
+}
+
+func TestSnapshotAndApply(t *testing.T) {
+	f := newFixture(t)
+	f.commitFiles()
+	from, to := f.create(Request{Name: "from"}).Path, f.create(Request{Name: "to"}).Path
+	f.sh(from, everyKindOfChange)
+	want := f.contents(from)
+	snap, err := f.Snapshot(t.Context(), from, true)
+	f.must(err)
+	equal(t, f.contents(from), want)
+	equal(t, fmt.Sprint(snap.Branch, snap.Ignored), "from[.env]")
+	for range 2 {
+		f.must(f.Apply(t.Context(), to, snap.Commit))
+		equal(t, f.contents(to), want)
+	}
+	again, err := f.Snapshot(t.Context(), to, true)
+	f.must(err)
+	equal(t, again.Commit, snap.Commit)
+	f.git(f.repo, "fsck", "--strict")
+
+	without, err := f.Snapshot(t.Context(), from, false)
+	f.must(err)
+	equal(t, f.git(from, "ls-tree", without.Commit+"^3"), "")
+	f.git(to, "commit", "-m", "moved on")
+	fails(t, f.Apply(t.Context(), to, snap.Commit), api.CodeConflict, "belongs on")
+	fails(t, f.Apply(t.Context(), to, snap.Head), api.CodeInvalid, "not a snapshot")
+}
+
+func (f *fixture) addSubmodule() {
+	f.sh(f.home, `git config --global protocol.file.allow always; git init -q lib; git -C lib commit -q --allow-empty -m lib`)
+	f.sh(f.repo, `git submodule -q add "$HOME/lib" sub; git commit -qm sub`)
+}
+
+func TestSnapshotRefusesByName(t *testing.T) {
+	f := newFixture(t)
+	f.addSubmodule()
+	f.sh(f.repo, `git checkout -qb other; echo 1 >x; git add x; git commit -qm 1; git checkout -q main; echo 2 >x; git add x; git commit -qm 2`)
+	for script, text := range map[string]string{
+		"! git merge other":                        "git merge is in progress",
+		"! git rebase other":                       "git rebase is in progress",
+		"! git merge --squash other":               "conflicts in x",
+		"git submodule update --init; : >sub/file": "changes of their own: sub",
+		"git init deep/inner":                      "repositories: deep/inner",
+	} {
+		dir := f.create(Request{Name: "w"}).Path
+		f.sh(dir, script)
+		_, err := f.Snapshot(t.Context(), dir, false)
+		fails(t, err, api.CodeConflict, text)
+	}
+}

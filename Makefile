@@ -1,0 +1,49 @@
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null | sed 's/^v//')
+LDFLAGS := $(if $(VERSION),-X panemesh/api.Version=$(VERSION))
+AGENTS := test/agentclis
+
+# The programs never use cgo. The race detector does, so RACE=1 needs a C compiler.
+export CGO_ENABLED := $(if $(RACE),1,0)
+GOTEST := go test $(if $(RACE),-race) $(TESTFLAGS)
+
+.PHONY: build test test-long soak fuzz lint demo sandbox agents clean
+
+build:
+	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+test: agents
+	$(GOTEST) -timeout 18m ./...
+
+# The same tests at full size: long fault runs, gigabyte files, every crash point.
+test-long: agents
+	PANEMESH_LONG=1 $(GOTEST) -timeout 3h ./...
+
+soak: agents
+	PANEMESH_SOAK=200 $(GOTEST) -count=1 -timeout 1h -v -run TestSoak ./test
+
+FUZZTIME ?= 1m
+fuzz:
+	@for target in $$(go test -list '^Fuzz' ./pane/screen | grep '^Fuzz'); do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./pane/screen || exit; \
+	done
+
+lint:
+	golangci-lint run ./...
+	go vet ./...
+
+demo: build
+	@scripts/demo.sh
+
+sandbox: build
+	@scripts/demo.sh --keep
+
+# The real agent CLIs that the tests drive. Without npm, those tests skip.
+agents:
+	@if ! command -v npm >/dev/null; then \
+		echo 'npm is missing, so the tests of real agents will skip'; \
+	elif [ ! $(AGENTS)/node_modules/.package-lock.json -nt $(AGENTS)/package-lock.json ]; then \
+		(cd $(AGENTS) && npm ci --no-audit --no-fund) || echo 'the agents could not be installed, so their tests will skip'; \
+	fi
+
+clean:
+	rm -rf bin

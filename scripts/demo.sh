@@ -1,0 +1,67 @@
+#!/bin/sh
+# A tour of two machines in the sandbox. With --keep, they stay up afterwards until Ctrl-C.
+set -eu
+cd "$(dirname "$0")/.."
+
+dir=$(mktemp -d /tmp/panemesh-demo.XXXXXX)
+bin/runpane-sandbox up --dir "$dir" laptop devbox >"$dir/sandbox.log" 2>&1 &
+sandbox=$!
+finish() {
+	kill "$sandbox" 2>/dev/null || true
+	wait "$sandbox" || true
+	rm -rf "$dir"
+}
+trap finish EXIT
+trap 'exit 130' INT TERM HUP
+
+say() { printf '\n# %s\n' "$1"; }
+
+# laptop prints a command as one would type it, and runs it on the machine of that name.
+laptop() {
+	printf 'laptop$ runpane'
+	for word; do
+		case $word in
+		*[!A-Za-z0-9_./:=-]*) printf " '%s'" "$word" ;;
+		*) printf ' %s' "$word" ;;
+		esac
+	done
+	echo
+	"$dir/laptop/runpane" "$@" 2>&1
+}
+
+say 'Two machines start, on a tailnet that never leaves this one.'
+until grep -qx ready "$dir/sandbox.log"; do
+	kill -0 "$sandbox" 2>/dev/null || { cat "$dir/sandbox.log" >&2; exit 1; }
+	sleep 0.1
+done
+laptop workspace list
+
+say 'The devbox gets a small repository.'
+laptop workspace devbox exec -- 'git init -q app && cd app && echo "# App" >README.md && git add . && git commit -qm Start'
+laptop repos add --machine devbox --path '~/app' --yes
+laptop watch --as demo --timeout-ms 0
+
+say 'A Pane is a worktree, a branch and a terminal. This one is on the devbox.'
+laptop panes create --machine devbox --repo app --name hello --tool-command sh --wait-ready --yes
+laptop panes list
+
+say 'Its name is enough to drive it from here.'
+laptop panels submit --panel hello --text 'echo "on $(git branch --show-current), 6 x 7 = $((6 * 7))"' --yes
+laptop panels wait --panel hello --contains '= 42'
+laptop panels screen --panel hello
+
+say 'Files go both ways.'
+echo 'written from the laptop' | laptop workspace devbox write '~/notes/hello.txt'
+laptop workspace devbox read '~/notes/hello.txt'
+
+say 'What happened anywhere is in the journal of every machine.'
+laptop panels submit --panel hello --text 'exit 3' --yes
+laptop watch --as demo --until panel.exited --timeout 30s
+
+if [ "${1:-}" = --keep ]; then
+	say 'The machines stay up until Ctrl-C. In another terminal:'
+	echo "alias laptop=$dir/laptop/runpane devbox=$dir/devbox/runpane"
+	echo 'laptop help'
+	wait "$sandbox"
+fi
+say 'Done. The sandbox is stopped and removed.'

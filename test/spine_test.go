@@ -220,7 +220,7 @@ func TestLongDataDirectory(t *testing.T) {
 	t.Parallel()
 	m := harness.Solo(t)
 	long := m.WithEnv("PANE_DIR=" + m.Path(strings.Repeat("long-", 30)))
-	t.Cleanup(func() { long.Run("daemon", "stop", "--all") })
+	defer long.Run("daemon", "stop", "--all")
 	addRepo(long, "app")
 	awaitText(long, createPane(long, "deep", "--tool-command", "runpane panes list; cat").PanelID, "running")
 }

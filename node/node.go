@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -120,6 +121,8 @@ func (n *Node) serve(listener net.Listener, halt context.CancelFunc) error {
 		n.stop()
 	}()
 	<-n.stopping.Done()
+	// A socket that is left behind tells a running `watch` that the daemon died and should be started again.
+	os.Remove(n.dir.Socket(datadir.Daemon))
 
 	defer time.AfterFunc(finishTime, halt).Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*finishTime)

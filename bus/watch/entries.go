@@ -70,15 +70,14 @@ func (s *Service) describe(e *bus.Entry, began time.Time) (entry api.WatchEntry,
 }
 
 func (s *Service) event(e *bus.Entry) (api.WatchEntry, bool) {
-	kind, from := e.Event.Kind, e.Event.From
+	kind := e.Event.Kind
 	if pane, ok := bus.ValueOf[api.PaneRecord](e); ok {
 		return s.aboutPane(kind, e.Origin, pane), true
 	}
 	if panel, ok := bus.ValueOf[api.PanelRecord](e); ok {
 		entry := s.aboutPanel(kind, e.Origin, panel)
-		entry.From = from
-		// An agent that has only just started has finished nothing.
-		return entry, kind != api.EventAgentReady || from == api.Working || from == api.Blocked
+		entry.From = e.Event.From
+		return entry, true
 	}
 	link, ok := bus.ValueOf[api.LinkRecord](e)
 	return about(kind, link.MachineID), ok && e.Origin == s.Bus.MachineID()

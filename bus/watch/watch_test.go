@@ -170,7 +170,7 @@ func TestFilters(t *testing.T) {
 	m, peer := newMachine(t), newMachine(t)
 	m.pull(peer)
 	m.create("a", "Shell")
-	m.agent("a", api.Unknown, api.Idle, api.Working, api.Idle)
+	m.agent("a", api.Unknown, api.Working, api.Idle)
 	m.exit("Shell")
 	m.archive("Shell")
 	must(t, m.Put(api.LinkRecord{MachineID: peer.MachineID()}, api.Event{Kind: api.EventMachineDown}))

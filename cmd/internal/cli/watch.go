@@ -6,12 +6,16 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/api/wire"
 )
 
 const exitWatchFailed = 2
@@ -34,6 +38,7 @@ type watcher struct {
 	end, nextBeat time.Time
 	// armed is set by the first answer, and broken from a failure to the next answer.
 	armed, broken bool
+	connected     atomic.Bool
 }
 
 func watch(ctx context.Context, s *session, req *api.WatchRequest) error {
@@ -105,6 +110,7 @@ func (w *watcher) nameCursor() {
 
 func (w *watcher) run(ctx context.Context) error {
 	w.prepare(time.Now())
+	w.session.client = wire.NewClient(w.dial, daemonPatience)
 	defer w.acknowledge(ctx)
 	for {
 		res, err := w.read(ctx)
@@ -176,25 +182,32 @@ func mayPass(err error) bool {
 }
 
 // await reports a failure, once, and returns when it is time to ask again.
-// Asking would start the daemon, so it waits out one that was stopped on purpose.
 func (w *watcher) await(ctx context.Context, cause error) error {
-	pause := 2 * time.Second
+	pause := time.Second
 	if !w.broken {
-		w.broken, pause = true, 200*time.Millisecond
+		w.broken, pause = true, 100*time.Millisecond
 		w.print.failure(cause)
 	}
-	for ; w.end.IsZero() || time.Now().Before(w.end); pause = 200 * time.Millisecond {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-		// A daemon that stops in good order removes its socket; one that dies cannot.
-		if _, err := os.Lstat(w.session.dir.Socket(datadir.Daemon)); err == nil {
-			break
-		}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pause):
+		return nil
 	}
-	return nil
+}
+
+// dial starts the daemon at first and after a crash, but not after `daemon stop`.
+// One that stops in good order removes its socket, and one that dies cannot.
+func (w *watcher) dial(ctx context.Context) (net.Conn, error) {
+	conn, err := w.session.dir.Dial(ctx, datadir.Daemon)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && w.connected.Load():
+		return nil, errors.New("it has been stopped")
+	case err != nil:
+		conn, err = w.session.connect(ctx)
+	}
+	w.connected.Store(true)
+	return conn, err
 }
 
 // acknowledge tells the daemon that the last answer was printed. Should that
@@ -205,7 +218,8 @@ func (w *watcher) acknowledge(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	_, _ = api.Watch.Call(ctx, w.session, &api.WatchRequest{As: w.req.As, Reader: w.req.Reader, Resume: w.req.Resume, AckOnly: true})
+	ack := &api.WatchRequest{Common: w.req.Common, As: w.req.As, Reader: w.req.Reader, Resume: w.req.Resume, AckOnly: true}
+	_, _ = api.Watch.Call(ctx, w.session, ack)
 }
 
 func showWorkspaceState(p *page, r *api.WorkspaceStateResult) {

@@ -41,7 +41,7 @@ func awaitMeshList(t *testing.T, m *harness.Machine, want ...string) api.PanesLi
 			got = append(got, pane.Machine+"/"+pane.Name+map[bool]string{true: "?"}[pane.Stale])
 		}
 		if slices.Sort(got); !slices.Equal(got, last) {
-			t.Logf("%s lists %q", m.Name, got)
+			t.Logf("%s lists %d Panes: %.200s", m.Name, len(got), strings.Join(got, " "))
 		}
 		last = got
 		return slices.Equal(got, want)

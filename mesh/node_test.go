@@ -13,21 +13,13 @@ import (
 	"testing"
 	"time"
 
-	"tailscale.com/envknob"
-
 	"panemesh/api"
 	"panemesh/mesh/sandbox"
 )
 
 const generously = time.Minute
 
-func TestMain(m *testing.M) {
-	for _, variable := range new(sandbox.Tailnet).Env() {
-		name, value, _ := strings.Cut(variable, "=")
-		envknob.Setenv(name, value)
-	}
-	os.Exit(m.Run())
-}
+func init() { sandbox.HostNodes() }
 
 func tailnet(t *testing.T) *sandbox.Tailnet {
 	t.Parallel()

@@ -24,7 +24,11 @@ import (
 // and PANEMESH_SEED picks them.
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	count, seed := numberFromEnv(t, "PANEMESH_FAULTS", 6), numberFromEnv(t, "PANEMESH_SEED", 1)
+	count := uint64(6)
+	if os.Getenv("PANEMESH_LONG") != "" {
+		count = 200
+	}
+	count, seed := numberFromEnv(t, "PANEMESH_FAULTS", count), numberFromEnv(t, "PANEMESH_SEED", 1)
 	run := &faultRun{t: t, w: harness.Mesh(t, "m1", "m2", "m3", "m4", "m5"), made: paneNames{}, seen: map[string]paneNames{}}
 	for _, m := range run.w.Machines {
 		m.OK("repos", "add", "--path", m.Repo("app"), "--yes")

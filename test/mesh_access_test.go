@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"tailscale.com/envknob"
-
 	"panemesh/api"
 	"panemesh/api/wire"
 	"panemesh/mesh"
@@ -19,13 +17,7 @@ import (
 	"panemesh/test/harness"
 )
 
-// The nodes in this process need the sandbox's variables as much as the daemons do.
-func init() {
-	for _, variable := range new(sandbox.Tailnet).Env() {
-		name, value, _ := strings.Cut(variable, "=")
-		envknob.Setenv(name, value)
-	}
-}
+func init() { sandbox.HostNodes() }
 
 // bareClient calls a machine from a node that has no daemon, so that no check
 // on the caller's side can hide one that is missing on the other.
@@ -112,6 +104,11 @@ func TestMeshReadPeer(t *testing.T) {
 
 	devbox.OK("workspace", "allow", colleague, "full")
 	guest.Until("", "panels", "submit", "--panel", shared.PanelID, "--text", "x", "--yes")
+	// Nothing tells the guest of this crash, so its next change meets a dead connection.
+	devbox.Kill()
+	devbox.Until(mesh.Refused, "workspace", "list")
+	guest.OK("panels", "submit", "--panel", shared.PanelID, "--text", "y", "--yes")
+
 	cut := make(chan error, 1)
 	open := make(chan struct{}, 1)
 	go func() {

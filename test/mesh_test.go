@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"tailscale.com/feature/buildfeatures"
+
 	"panemesh/api"
 	"panemesh/mesh/sandbox"
 	"panemesh/test/harness"
@@ -99,6 +101,10 @@ func TestMeshIsJoinedOnlyWhenEnabled(t *testing.T) {
 	logInByURL(t, m, "--hostname", "desk", "--control-url", tailnet.ControlURL())
 	m.Kill()
 	m.Until(`"state": "on"`, "workspace", "list", "--json")
+	const listening = ":0000 0A "
+	if n := socketsIn(m.DaemonPID(), listening, "tcp", "tcp6"); n > 0 && !buildfeatures.HasPeerAPIServer {
+		t.Errorf("the daemon listens on %d TCP ports of the host", n)
+	}
 	m.OK("workspace", "disable")
 	m.OK("daemon", "stop")
 	if self := harness.JSON[api.WorkspaceListResult](m, "workspace", "list").Self; self.Workspace.Enabled || networkSockets(m.DaemonPID()) > 0 {
@@ -114,11 +120,18 @@ func TestMeshIsJoinedOnlyWhenEnabled(t *testing.T) {
 }
 
 // networkSockets counts a process's TCP and UDP sockets, where /proc shows them.
-func networkSockets(pid int) (count int) {
+func networkSockets(pid int) int { return socketsIn(pid, "", "tcp", "tcp6", "udp", "udp6") }
+
+// socketsIn counts a process's sockets whose row in the kernel's tables holds a text.
+func socketsIn(pid int, text string, names ...string) (count int) {
 	var tables string
-	for _, name := range []string{"tcp", "tcp6", "udp", "udp6"} {
+	for _, name := range names {
 		table, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, name))
-		tables += string(table)
+		for row := range strings.Lines(string(table)) {
+			if strings.Contains(row, text) {
+				tables += row
+			}
+		}
 	}
 	files, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	for _, file := range files {
@@ -246,6 +259,7 @@ func TestMeshWipedOrigin(t *testing.T) {
 	laptop.Fails(api.CodeRefused, "workspace", "forget", "devbox")
 
 	devbox.OK("daemon", "stop", "--all")
+	laptop.Until("unreachable", "workspace", "list")
 	if err := os.RemoveAll(string(devbox.Dir)); err != nil {
 		t.Fatal(err)
 	}

@@ -32,6 +32,7 @@ const (
 
 var (
 	errOffTailnet = errors.New("this machine is off the tailnet")
+	errStopped    = errors.New("its daemon has stopped")
 	errRestarted  = errors.New("its daemon has restarted")
 )
 
@@ -140,6 +141,8 @@ func (l *link) greet(ctx context.Context) (*api.Hello, error) {
 		return nil, &wire.LinkError{Err: errOffTailnet}
 	case errors.Is(err, context.DeadlineExceeded):
 		err = &wire.LinkError{Err: errNoAnswer}
+	case api.Is(err, api.CodeUnreachable):
+		err = &wire.LinkError{Err: errStopped}
 	case err == nil:
 		if err = compatible(hello); err == nil {
 			err = f.bind(l, hello)
@@ -190,6 +193,8 @@ func (l *link) follow(ctx context.Context, origin string) {
 	case ctx.Err() != nil:
 	case errors.As(err, new(*wire.LinkError)):
 		l.drop(err)
+	case api.Is(err, api.CodeUnreachable):
+		l.drop(errStopped)
 	default:
 		if err != nil && l.err == nil {
 			f.cfg.Log.Warn("copying a peer's journal", "peer", l.device.Name, "error", err)

@@ -3,14 +3,11 @@ package fleet
 import (
 	"context"
 	"log/slog"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"tailscale.com/envknob"
 
 	"panemesh/api"
 	"panemesh/api/datadir"
@@ -18,13 +15,7 @@ import (
 	"panemesh/mesh/sandbox"
 )
 
-func TestMain(m *testing.M) {
-	for _, variable := range new(sandbox.Tailnet).Env() {
-		name, value, _ := strings.Cut(variable, "=")
-		envknob.Setenv(name, value)
-	}
-	os.Exit(m.Run())
-}
+func init() { sandbox.HostNodes() }
 
 func tailnet(t *testing.T) *sandbox.Tailnet {
 	t.Parallel()

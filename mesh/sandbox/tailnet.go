@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"tailscale.com/envknob"
 	"tailscale.com/types/key"
 	"tailscale.com/types/logger"
 )
@@ -106,8 +107,17 @@ func (t *Tailnet) LoginName(identity string) string {
 
 // Env returns the variables, as NAME=VALUE, that keep a daemon's node on
 // loopback and let it work where there is no other interface.
-func (t *Tailnet) Env() []string {
-	return []string{"TS_ASSUME_NETWORK_UP_FOR_TEST=true", "TS_DEBUG_OMIT_LOCAL_ADDRS=true", "TS_DISABLE_PORTMAPPER=true"}
+func (t *Tailnet) Env() []string { return slices.Clone(nodeEnv) }
+
+var nodeEnv = []string{"TS_ASSUME_NETWORK_UP_FOR_TEST=true", "TS_DEBUG_OMIT_LOCAL_ADDRS=true", "TS_DISABLE_PORTMAPPER=true"}
+
+// HostNodes gives this process the variables of Env, for a test that runs nodes
+// itself. It must come before the first of them starts.
+func HostNodes() {
+	for _, variable := range nodeEnv {
+		name, value, _ := strings.Cut(variable, "=")
+		envknob.Setenv(name, value)
+	}
 }
 
 // Partition drops every packet between the named hosts and all the others. Both

@@ -78,6 +78,7 @@ func run(args []string) error {
 }
 
 func runDaemon(ctx context.Context, dir datadir.Dir) error {
+	limitMemory()
 	program, err := os.Executable()
 	if err != nil {
 		return err

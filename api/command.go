@@ -138,5 +138,6 @@ var Groups = map[string]string{
 	"panes":     "Create and list Panes: a git worktree each",
 	"repos":     "Register and list git repositories",
 	"shell":     "Manage the login environment that programs start in",
+	"tag":       "Tag terminals, to address several at once",
 	"workspace": "Join machines; read, write and run things on them",
 }

@@ -111,11 +111,18 @@ type PaneRecord struct {
 	CreatedAt time.Time `json:"createdAt"`
 }
 
+// ScratchName names the Pane in which each machine keeps the terminals of `new`.
+const ScratchName = "scratch"
+
+// IsScratch reports whether it is that Pane, which has no repository, worktree or branch.
+func (p PaneRecord) IsScratch() bool { return p.RepoID == 0 && p.WorktreePath == "" }
+
 // PanelRecord is a panel.
 type PanelRecord struct {
-	ID     string `json:"id"`
-	PaneID string `json:"paneId"`
-	Title  string `json:"title"`
+	ID     string   `json:"id"`
+	PaneID string   `json:"paneId"`
+	Title  string   `json:"title"`
+	Tags   []string `json:"tags,omitempty"`
 	// Command is empty for the user's shell.
 	Command   string    `json:"command,omitempty"`
 	Position  int       `json:"position"`
@@ -135,7 +142,7 @@ type Ending struct {
 	// ExitCode is absent when nobody saw the end. After a signal it is 128 plus its number.
 	ExitCode *int   `json:"exitCode,omitempty"`
 	Signal   string `json:"signal,omitempty"`
-	// Reason is exited, closed (by `panels close`), stopped (by `daemon stop
+	// Reason is exited, closed (by `panels close` or `kill`), stopped (by `daemon stop
 	// --all`) or lost (the keeper died, or the machine restarted).
 	Reason string `json:"reason"`
 }

@@ -17,6 +17,7 @@ import (
 	"panemesh/pane/lock"
 	"panemesh/pane/panel"
 	"panemesh/pane/roster"
+	"panemesh/pane/terminal"
 )
 
 // service is a package that serves commands.
@@ -48,6 +49,7 @@ func (n *Node) wire() (err error) {
 		n.fleet,
 		n.roster,
 		n.panes,
+		&terminal.Service{Panes: n.panes},
 		locks,
 		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},

@@ -2,6 +2,7 @@ package pane
 
 import (
 	"context"
+	"os"
 	"strconv"
 
 	"panemesh/api"
@@ -35,6 +36,11 @@ func (s *Service) checkTool(ctx context.Context, tool api.Tool, dir string) (pan
 }
 
 func (s *Service) openPanel(ctx context.Context, pane api.PaneRecord, tool api.Tool, files []api.Attachment, seed string) (o opening, err error) {
+	if pane.IsScratch() {
+		if pane.WorktreePath, err = os.UserHomeDir(); err != nil {
+			return o, err
+		}
+	}
 	start := panel.Start{
 		ID: s.panelID(seed), PaneID: pane.ID, Turn: s.panels.TurnID(seed),
 		Program: panel.Program{Tool: withoutInput(tool), Dir: pane.WorktreePath, Env: []string{"PANE_PORT=" + strconv.Itoa(pane.Port)}},
@@ -92,11 +98,16 @@ func (s *Service) closePanel(ctx context.Context, req *api.PanelRequest) (*api.P
 	if err != nil {
 		return nil, err
 	}
+	return &api.PanelsCloseResult{Outcome: api.Done, PanelRef: p.Ref(), Closed: true}, s.Remove(ctx, p)
+}
+
+// Remove ends a panel and deletes it, with its logs.
+func (s *Service) Remove(ctx context.Context, p *panel.Panel) error {
 	ref := p.Ref()
 	if err := s.panels.Remove(ctx, p); err != nil {
-		return nil, err
+		return err
 	}
-	err = s.updatePane(ref.PaneID, func(pane *api.PaneRecord) {
+	return s.updatePane(ref.PaneID, func(pane *api.PaneRecord) {
 		if pane.ActivePanel != ref.PanelID {
 			return
 		}
@@ -105,5 +116,4 @@ func (s *Service) closePanel(ctx context.Context, req *api.PanelRequest) (*api.P
 			pane.ActivePanel = left[0].Value.ID
 		}
 	})
-	return &api.PanelsCloseResult{Outcome: api.Done, PanelRef: ref, Closed: true}, err
 }

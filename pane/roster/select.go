@@ -56,6 +56,10 @@ func (r *Roster) Pane(c api.Common, selector string) (bus.Held[api.PaneRecord], 
 				found = append(found, pane)
 			}
 		}
+		// A Pane that somebody named outranks the scratch Pane.
+		if chosen := slices.DeleteFunc(slices.Clone(found), func(p bus.Held[api.PaneRecord]) bool { return p.Value.IsScratch() }); len(chosen) > 0 {
+			return chosen
+		}
 		return found
 	})
 }
@@ -67,7 +71,7 @@ func (r *Roster) PanelID(c api.Common, selector string) (string, error) {
 }
 
 // Panel returns the panel that a selector stands for: its id, the id or name of
-// its Pane, the name of its agent, or its title.
+// its Pane, the name of its agent, its title, or #tag.
 func (r *Roster) Panel(c api.Common, selector string) (bus.Held[api.PanelRecord], error) {
 	var none bus.Held[api.PanelRecord]
 	kind, origin, isID := api.ParseID(selector)
@@ -91,6 +95,11 @@ func (r *Roster) Panel(c api.Common, selector string) (bus.Held[api.PanelRecord]
 }
 
 func (r *Roster) panelsNamed(scope Scope, name string) []bus.Held[api.PanelRecord] {
+	if tag, ok := strings.CutPrefix(name, "#"); ok {
+		if tagged := r.tagged(scope, tag); len(tagged) > 0 {
+			return preferLiving(tagged)
+		}
+	}
 	var named, titled []bus.Held[api.PanelRecord]
 	for _, panel := range bus.All[api.PanelRecord](r.Bus) {
 		switch {
@@ -102,7 +111,7 @@ func (r *Roster) panelsNamed(scope Scope, name string) []bus.Held[api.PanelRecor
 		}
 	}
 	for _, pane := range bus.All[api.PaneRecord](r.Bus) {
-		if !scope.Has(pane.Origin) || pane.Value.Name != name {
+		if !scope.Has(pane.Origin) || pane.Value.Name != name || pane.Value.IsScratch() {
 			continue
 		}
 		panel, ok := r.mainPanel(pane.Value)
@@ -110,9 +119,12 @@ func (r *Roster) panelsNamed(scope Scope, name string) []bus.Held[api.PanelRecor
 			named = append(named, panel)
 		}
 	}
-	// Titles come last, since many panels share one that nobody chose.
-	if named == nil {
-		return titled
+	// Titles come last, since many panels share one that nobody chose. Those of `new` were chosen.
+	outranked := named != nil
+	for _, panel := range withoutReplaced(titled) {
+		if !outranked || panel.Value.Ended == nil && r.inScratch(panel) {
+			named = append(named, panel)
+		}
 	}
 	return named
 }
@@ -137,22 +149,31 @@ func (r *Roster) mainPanel(pane api.PaneRecord) (best bus.Held[api.PanelRecord],
 	return best, ok
 }
 
-// byName finds the one thing that NAME or MACHINE/NAME stands for.
-func byName[T api.Thing](r *Roster, c api.Common, what, selector string, named func(Scope, string) []bus.Held[T]) (bus.Held[T], error) {
+// allByName finds the things that NAME or MACHINE/NAME matches, and fails if there are none.
+func allByName[T api.Thing](r *Roster, c api.Common, what, selector string, named func(Scope, string) []bus.Held[T]) ([]bus.Held[T], error) {
 	scope, err := r.ScopeOf(c)
 	if err != nil {
-		return bus.Held[T]{}, err
+		return nil, err
 	}
 	found := named(scope, selector)
-	if machine, name, ok := strings.Cut(selector, "/"); ok && found == nil && machine != "" {
+	if machine, name, ok := strings.Cut(selector, "/"); ok && len(found) == 0 && machine != "" {
 		if id, err := r.Machines.Resolve(machine); err == nil && scope.Has(id) {
 			scope = Scope(id)
 			found = named(scope, name)
 		}
 	}
+	if len(found) == 0 {
+		return nil, r.missing(what, selector, scope)
+	}
+	return found, nil
+}
+
+// byName finds the one thing that NAME or MACHINE/NAME stands for.
+func byName[T api.Thing](r *Roster, c api.Common, what, selector string, named func(Scope, string) []bus.Held[T]) (bus.Held[T], error) {
+	found, err := allByName(r, c, what, selector, named)
 	switch len(found) {
 	case 0:
-		return bus.Held[T]{}, r.missing(what, selector, scope)
+		return bus.Held[T]{}, err
 	case 1:
 		return found[0], nil
 	}
@@ -160,8 +181,11 @@ func byName[T api.Thing](r *Roster, c api.Common, what, selector string, named f
 	for _, thing := range found {
 		candidates = append(candidates, fmt.Sprintf("%s on %s", thing.Value.Key(), r.Machines.Locate(thing.Origin).Machine))
 	}
-	return bus.Held[T]{}, api.Errorf(api.CodeAmbiguous, "%q could be any of: %s", selector, strings.Join(candidates, ", ")).
-		WithNext("use its id, or MACHINE/NAME")
+	next := "use its id, or MACHINE/NAME"
+	if strings.Contains(selector, "#") {
+		next = "use one id, or --all where the command has it"
+	}
+	return bus.Held[T]{}, api.Errorf(api.CodeAmbiguous, "%q could be any of: %s", selector, strings.Join(candidates, ", ")).WithNext("%s", next)
 }
 
 // missing tells "there is no such thing" from "it may be where nobody can look".
@@ -170,5 +194,9 @@ func (r *Roster) missing(what, selector string, scope Scope) error {
 		return api.Errorf(api.CodeUnreachable, "no %s %q is known here, but it may be on a machine that is unreachable: %s", what, selector, strings.Join(away, ", ")).
 			WithNext("try again when `runpane workspace list` shows it")
 	}
-	return api.Errorf(api.CodeNotFound, "there is no %s %q", what, selector).WithNext("runpane panes list")
+	next := "runpane ls"
+	if what == "Pane" {
+		next = "runpane panes list"
+	}
+	return api.Errorf(api.CodeNotFound, "there is no %s %q", what, selector).WithNext("%s", next)
 }

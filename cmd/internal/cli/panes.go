@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strconv"
 
 	"panemesh/api"
@@ -55,7 +56,7 @@ func showPanes(p *page, r *api.PanesListResult) {
 		if state == "none" {
 			state = pane.Status
 		}
-		rows = append(rows, []string{pane.Name, where(pane.Located), state, pane.RepoName, pane.Branch, p.ago(pane.LastActivity), pane.ID})
+		rows = append(rows, []string{pane.Name, where(pane.Located), state, cmp.Or(pane.RepoName, "-"), cmp.Or(pane.Branch, "-"), p.ago(pane.LastActivity), pane.ID})
 	}
 	p.table([]string{"NAME", "MACHINE", "STATE", "REPO", "BRANCH", "CHANGED", "ID"}, rows)
 }

@@ -34,7 +34,7 @@ func splitLine(args []string) (commandLine, error) {
 		switch {
 		case arg == "--version" && line.name == "":
 			arg = "version"
-		case line.command != nil || arg == "--":
+		case arg == "--" || line.command != nil && !line.goesOn(table, arg):
 			line.rest = append(line.rest, args[i:]...)
 			return line, line.complete()
 		case strings.HasPrefix(arg, "-"):
@@ -51,6 +51,14 @@ func splitLine(args []string) (commandLine, error) {
 		}
 	}
 	return line, line.complete()
+}
+
+// goesOn reports whether a command's name may be the start of another's, as `shell` is of `shell reload`.
+func (l commandLine) goesOn(table []*api.Command, arg string) bool {
+	if strings.HasPrefix(arg, "-") {
+		return len(under(table, l.name)) > 1
+	}
+	return len(under(table, l.name+" "+arg)) > 0
 }
 
 // advance takes one more word of the command's name.

@@ -1,0 +1,325 @@
+package api
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// OnTerminal is the first argument of the short verbs.
+type OnTerminal struct {
+	Terminal string `json:"target" arg:"target" required:"true" help:"A terminal's name or id, a Pane's name, machine/name or #tag"`
+}
+
+// Target implements Targeted.
+func (o *OnTerminal) Target() Target { return Target{Panel: o.Terminal} }
+
+// Aim implements Aimed.
+func (o *OnTerminal) Aim(id string) { o.Terminal = id }
+
+// OnTerminals is OnTerminal for a change that the command line can repeat for each match.
+type OnTerminals struct {
+	OnTerminal
+	All bool `json:"-" flag:"all" help:"Do it to every terminal that the target matches"`
+}
+
+// Several returns the target and its --all.
+func (o *OnTerminals) Several() *OnTerminals { return o }
+
+// The states of a terminal, and the ways in which `run` and `wait` end.
+const (
+	StatusIdle     = "idle"
+	StatusRunning  = "running"
+	StatusAwaiting = "awaiting-input"
+	StatusFrozen   = "frozen"
+	StatusExited   = "exited"
+	StatusUnknown  = "unknown"
+
+	StatusDone      = "done"
+	StatusQuiet     = "quiet"
+	StatusFound     = "pattern-found"
+	StatusHumanDone = "human-done"
+	StatusTimeout   = "timeout"
+)
+
+// Terminal is a row of `ls`.
+type Terminal struct {
+	Name     string `json:"name"`
+	PanelID  string `json:"panelId"`
+	PaneID   string `json:"paneId"`
+	PaneName string `json:"paneName"`
+	// Status is idle, running, awaiting-input, frozen, exited or, when its machine does not say, unknown.
+	Status string `json:"status"`
+	// Command is empty for the user's shell.
+	Command   string    `json:"command,omitempty"`
+	AgentType string    `json:"agentType,omitempty"`
+	Tags      []string  `json:"tags"`
+	PID       int       `json:"pid,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+	Ended     *Ending   `json:"ended,omitempty"`
+	Located
+}
+
+// TerminalResult is the result of a change to one terminal.
+type TerminalResult struct {
+	Outcome
+	Terminal
+	Warnings    []Warning `json:"warnings,omitempty"`
+	NextCommand string    `json:"nextCommand,omitempty"`
+}
+
+// New opens a terminal that belongs to no repository.
+var New = declare[NewRequest, TerminalResult](Command{
+	Name:     "new",
+	Summary:  "Open a terminal, with your shell or a command; it needs no repository",
+	Details:  "It lives in its machine's scratch Pane, and runs on when the daemon restarts.",
+	Examples: []string{"runpane new --name build", "runpane new --name web --cmd 'npm run dev' --cwd '~/app' --machine devbox"},
+	Effect:   Resumable,
+})
+
+// NewRequest is the request of `new`.
+type NewRequest struct {
+	Common
+	Name    string `json:"name,omitempty" arg:"name" flag:"name" value:"name" help:"What to call it (default: term1, term2 and so on)"`
+	Command string `json:"command,omitempty" flag:"cmd" value:"command" help:"A shell command to run in place of your shell; the terminal ends when it does"`
+	Cwd     string `json:"cwd,omitempty" flag:"cwd" value:"path" help:"Where it starts (default: here, or the home folder on another machine)"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *NewRequest) Check() error {
+	return cmp.Or(checkTerminalName(r.Name), Tool{Command: r.Command}.check())
+}
+
+// checkTerminalName refuses a name that would be read as another kind of target.
+func checkTerminalName(name string) error {
+	_, _, isID := ParseID(name)
+	switch {
+	case name == "":
+		return nil
+	case isID, strings.Contains(name, "/"), name[0] == '#', name[0] == '-', name != strings.TrimSpace(name):
+		return Errorf(CodeInvalid, "a terminal cannot be named %q: a name has no /, starts with neither # nor -, has no blanks around it and is no id", name)
+	}
+	return CheckName("a terminal's name", name)
+}
+
+// Shell opens a shell in a Pane.
+var Shell = declare[ShellRequest, TerminalResult](Command{
+	Name:     "shell",
+	Summary:  "Open your shell in a Pane's worktree",
+	Details:  "`runpane shell reload` is another command: it reads your login environment again.",
+	Examples: []string{"runpane shell fix-login --name tests"},
+	Effect:   Resumable,
+})
+
+// ShellRequest is the request of `shell`.
+type ShellRequest struct {
+	Common
+	Pane string `json:"pane" arg:"pane" required:"true" help:"A Pane's id, its unique name, or machine/name"`
+	Name string `json:"name,omitempty" flag:"name" value:"name" help:"What to call the terminal (default: term1, term2 and so on)"`
+}
+
+// Target implements Targeted.
+func (r *ShellRequest) Target() Target { return Target{Pane: r.Pane} }
+
+// Aim implements Aimed.
+func (r *ShellRequest) Aim(id string) { r.Pane = id }
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *ShellRequest) Check() error { return checkTerminalName(r.Name) }
+
+// Ls lists terminals.
+var Ls = declare[LsRequest, LsResult](Command{
+	Name:     "ls",
+	Summary:  "List the terminals of every machine",
+	Examples: []string{"runpane ls", "runpane ls '#ci' --json"},
+	Place:    AtLocal,
+	Access:   Read,
+})
+
+// LsRequest is the request of `ls` and `tag ls`.
+type LsRequest struct {
+	Common
+	Match string `json:"target,omitempty" arg:"target" help:"Only what this name, id, machine/name or #tag matches"`
+}
+
+// LsResult is the result of `ls` and `tag ls`.
+type LsResult struct {
+	Outcome
+	Terminals []Terminal `json:"terminals"`
+	Reach
+}
+
+// PeerTerminals tells `ls` what the journal does not hold.
+var PeerTerminals = declare[Empty, PeerTerminalsResult](Command{
+	Name:     "peer terminals",
+	Summary:  "Say what this machine's terminals are doing",
+	Access:   Read,
+	Internal: true,
+})
+
+// PeerTerminalsResult is the result of `peer terminals`.
+type PeerTerminalsResult struct {
+	Outcome
+	// Status is by panel id.
+	Status map[string]string `json:"status"`
+}
+
+// Rename renames a terminal.
+var Rename = declare[RenameRequest, TerminalResult](Command{
+	Name:    "rename",
+	Summary: "Give a terminal another name",
+	Effect:  Resumable,
+})
+
+// RenameRequest is the request of `rename`.
+type RenameRequest struct {
+	Common
+	OnTerminal
+	Name string `json:"name" arg:"name" flag:"name" value:"name" required:"true" help:"The new name"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *RenameRequest) Check() error { return checkTerminalName(r.Name) }
+
+// Kill ends a terminal.
+var Kill = declare[KillRequest, TerminalResult](Command{
+	Name:    "kill",
+	Summary: "End a terminal's program, with all that it started",
+	Details: "Its log stays until `prune`, and a worktree is not touched. --all needs --yes.",
+	Effect:  Resumable,
+})
+
+// KillRequest is the request of `kill`.
+type KillRequest struct {
+	Common
+	OnTerminals
+}
+
+// Prune deletes ended terminals.
+var Prune = declare[PruneRequest, PruneResult](Command{
+	Name:     "prune",
+	Summary:  "Delete one machine's ended terminals, with their logs",
+	Details:  "An agent that `panels resume --all` would bring back is kept, unless it is named.",
+	Examples: []string{"runpane prune --older-than 7d --dry-run"},
+	Effect:   Resumable,
+})
+
+// PruneRequest is the request of `prune`.
+type PruneRequest struct {
+	Common
+	Terminal  string   `json:"target,omitempty" arg:"target" help:"Only this terminal"`
+	OlderThan *Seconds `json:"olderThanSeconds,omitempty" flag:"older-than" help:"Only those that ended longer ago than this"`
+	Preview
+}
+
+// Target implements Targeted.
+func (r *PruneRequest) Target() Target { return Target{Panel: r.Terminal} }
+
+// Aim implements Aimed.
+func (r *PruneRequest) Aim(id string) { r.Terminal = id }
+
+// PruneResult is the result of `prune`.
+type PruneResult struct {
+	Outcome
+	DryRun bool       `json:"dryRun,omitempty"`
+	Pruned []Terminal `json:"pruned"`
+	// Bytes is the size of their logs.
+	Bytes int64 `json:"bytes"`
+}
+
+// Resize sets a terminal's size.
+var Resize = declare[ResizeRequest, ResizeResult](Command{
+	Name:     "resize",
+	Summary:  "Set a terminal's size",
+	Examples: []string{"runpane resize build 200x50", "runpane resize build --cols 80"},
+	Effect:   OnceIfAsked,
+})
+
+// ResizeRequest is the request of `resize`.
+type ResizeRequest struct {
+	Common
+	OnTerminals
+	Size string `json:"size,omitempty" arg:"size" help:"Columns and rows, as in 120x40"`
+	Cols *int   `json:"cols,omitempty" flag:"cols" value:"count" help:"The columns alone"`
+	Rows *int   `json:"rows,omitempty" flag:"rows" value:"count" help:"The rows alone"`
+}
+
+// Applied returns the size that the request makes of another.
+func (r *ResizeRequest) Applied(cols, rows int) (int, int) {
+	if r.Size != "" {
+		width, height, _ := strings.Cut(strings.ToLower(r.Size), "x")
+		// What is no number is out of range too.
+		cols, _ = strconv.Atoi(width)
+		rows, _ = strconv.Atoi(height)
+	}
+	return *cmp.Or(r.Cols, &cols), *cmp.Or(r.Rows, &rows)
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *ResizeRequest) Check() error {
+	const maxCols, maxRows = 2048, 1024
+	if (r.Size == "") == (r.Cols == nil && r.Rows == nil) {
+		return Errorf(CodeInvalid, "resize needs either a size such as 120x40, or --cols and --rows")
+	}
+	if cols, rows := r.Applied(maxCols, maxRows); cols < 2 || cols > maxCols || rows < 1 || rows > maxRows {
+		return Errorf(CodeInvalid, "a size is columns by rows, from 2x1 to %dx%d", maxCols, maxRows)
+	}
+	return nil
+}
+
+// ResizeResult is the result of `resize`.
+type ResizeResult struct {
+	Outcome
+	PanelRef
+	Cols int `json:"cols"`
+	Rows int `json:"rows"`
+}
+
+// TagAdd tags a terminal.
+var TagAdd = declare[TagRequest, TerminalResult](Command{
+	Name:     "tag add",
+	Summary:  "Tag a terminal, so that '#tag' stands for it",
+	Examples: []string{"runpane tag add build ci", "runpane send-keys '#ci' C-c --all"},
+	Effect:   Resumable,
+})
+
+// TagRemove takes tags off a terminal.
+var TagRemove = declare[TagRequest, TerminalResult](Command{
+	Name:    "tag rm",
+	Summary: "Take tags off a terminal",
+	Effect:  Resumable,
+})
+
+// TagList lists the terminals that have tags.
+var TagList = declare[LsRequest, LsResult](Command{
+	Name:    "tag ls",
+	Summary: "List the terminals that have tags",
+	Place:   AtLocal,
+	Access:  Read,
+})
+
+// TagRequest is the request of `tag add` and `tag rm`.
+type TagRequest struct {
+	Common
+	OnTerminals
+	Tags []string `json:"tags" arg:"tag" required:"true" help:"Letters, digits and . _ - : = in any order"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *TagRequest) Check() error {
+	odd := func(c rune) bool {
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-:=", c)
+	}
+	for _, tag := range r.Tags {
+		name := strings.TrimPrefix(tag, "#")
+		if err := CheckName("a tag", name); err != nil {
+			return err
+		}
+		if strings.ContainsFunc(name, odd) {
+			return Errorf(CodeInvalid, "the tag %q can hold only letters, digits and . _ - : =", tag)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+// askLimit is the most that a list is delayed by a machine that has only just gone quiet.
+const askLimit = time.Second
+
+func (s *Service) list(ctx context.Context, req *api.LsRequest) (*api.LsResult, error) {
+	names := s.Panes.Roster
+	scope, err := names.ScopeOf(req.Common)
+	if err != nil {
+		return nil, err
+	}
+	panels, err := names.Terminals(req.Common, req.Match)
+	if err != nil {
+		return nil, err
+	}
+	res := &api.LsResult{Outcome: api.Done, Terminals: make([]api.Terminal, len(panels)), Reach: names.Machines.Reach(string(scope))}
+	living := map[string][]*api.Terminal{}
+	for i, held := range panels {
+		row := &res.Terminals[i]
+		if *row = names.TerminalRow(held.Value); row.Ended == nil && !row.Stale {
+			living[held.Origin] = append(living[held.Origin], row)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
+	var asking sync.WaitGroup
+	for machine, rows := range living {
+		asking.Go(func() {
+			if said, err := api.PeerTerminals.Call(ctx, s.Panes.Caller, &api.Empty{Common: api.Common{Machine: machine}}); err == nil {
+				for _, row := range rows {
+					row.Status = cmp.Or(said.Status[row.PanelID], row.Status)
+				}
+			}
+		})
+	}
+	asking.Wait()
+	return res, nil
+}
+
+func (s *Service) listTagged(ctx context.Context, req *api.LsRequest) (*api.LsResult, error) {
+	res, err := s.list(ctx, req)
+	if err == nil {
+		res.Terminals = slices.DeleteFunc(res.Terminals, func(t api.Terminal) bool { return len(t.Tags) == 0 })
+	}
+	return res, err
+}
+
+func (s *Service) statuses(ctx context.Context, _ *api.Empty) (*api.PeerTerminalsResult, error) {
+	res := &api.PeerTerminalsResult{Outcome: api.Done, Status: map[string]string{}}
+	for _, record := range bus.Own[api.PanelRecord](s.Panes.Bus) {
+		if record.Ended != nil {
+			res.Status[record.ID] = api.StatusExited
+		} else if p, err := s.Panes.Panel(ctx, api.Target{Panel: record.ID}); err == nil {
+			res.Status[record.ID] = s.status(ctx, p)
+		}
+	}
+	return res, nil
+}

@@ -1,0 +1,46 @@
+package roster
+
+import (
+	"slices"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+// Session returns the Session that an id, a unique name or machine/name stands for.
+func (r *Roster) Session(c api.Common, selector string) (found bus.Held[api.SessionRecord], err error) {
+	if _, origin, isID := api.ParseID(selector); isID {
+		var ok bool
+		if found, ok = bus.Get[api.SessionRecord](r.Bus, origin, selector); !ok {
+			err = r.missing("Session", selector, Scope(origin))
+		}
+	} else {
+		found, err = byName(r, c, "Session", selector, func(scope Scope, name string) []bus.Held[api.SessionRecord] {
+			return slices.DeleteFunc(bus.All[api.SessionRecord](r.Bus), func(s bus.Held[api.SessionRecord]) bool {
+				return !scope.Has(s.Origin) || s.Value.Name != name
+			})
+		})
+	}
+	if api.Is(err, api.CodeNotFound) {
+		err = api.AsError(err).WithNext("runpane sessions list")
+	}
+	return found, err
+}
+
+// Members returns a Session's Panes on all machines, archived ones too, in the order that they joined.
+func (r *Roster) Members(sessionID string) []bus.Held[api.MemberRecord] {
+	members := slices.DeleteFunc(bus.All[api.MemberRecord](r.Bus), func(m bus.Held[api.MemberRecord]) bool {
+		return m.Value.SessionID != sessionID
+	})
+	slices.SortStableFunc(members, func(a, b bus.Held[api.MemberRecord]) int { return a.Value.AttachedAt.Compare(b.Value.AttachedAt) })
+	return members
+}
+
+// SessionOf returns the Session that a Pane is in, unless that is archived or unknown here.
+func (r *Roster) SessionOf(paneID string) (api.SessionRecord, bool) {
+	_, origin, _ := api.ParseID(paneID)
+	member, _ := bus.Get[api.MemberRecord](r.Bus, origin, paneID)
+	_, home, _ := api.ParseID(member.Value.SessionID)
+	session, ok := bus.Get[api.SessionRecord](r.Bus, home, member.Value.SessionID)
+	return session.Value, ok && !session.Value.Archived
+}

@@ -17,6 +17,7 @@ import (
 //	value     what help shows in place of the value
 //	enum      the values allowed
 //	required  "true" when it cannot be left out
+//	filled    "true" when an empty value, as from an unset variable, must not pass for no flag
 //	help      one sentence
 type Field struct {
 	JSON      string
@@ -27,6 +28,7 @@ type Field struct {
 	Value     string
 	Enum      []string
 	Required  bool
+	Filled    bool
 	Help      string
 
 	Type  reflect.Type
@@ -46,6 +48,7 @@ func (c *Command) Fields() []Field {
 			Value:     f.Tag.Get("value"),
 			Enum:      tagList(f.Tag.Get("enum")),
 			Required:  f.Tag.Get("required") == "true",
+			Filled:    f.Tag.Get("filled") == "true",
 			Help:      f.Tag.Get("help"),
 			Type:      f.Type,
 			Index:     f.Index,

@@ -58,7 +58,7 @@ var WatchKinds = map[string]WatchKind{
 // flags that concern printing.
 type WatchRequest struct {
 	Common
-	As      string   `json:"as,omitempty" flag:"as" value:"name" help:"Use the cursor of this name, which the daemon keeps (default under --follow: PANE_PANEL_ID, if set)"`
+	As      string   `json:"as,omitempty" flag:"as" value:"name" filled:"true" help:"Use the cursor of this name, which the daemon keeps (default under --follow: PANE_PANEL_ID, if set)"`
 	Since   *uint64  `json:"since,omitempty" flag:"since" value:"generation" help:"Start after this generation, with no named cursor"`
 	Start   string   `json:"from,omitempty" flag:"from" enum:"now,earliest" help:"Where a new cursor starts (default now)"`
 	Follow  bool     `json:"follow,omitempty" flag:"follow" help:"Keep printing events until interrupted"`

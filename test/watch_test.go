@@ -139,6 +139,7 @@ func TestWatchFailures(t *testing.T) {
 		"--json --no-such-flag":          "WATCH ERROR invalid-argument: ",
 		"--kinds agent.redy":             "WATCH ERROR invalid-argument: ",
 		"--as x --since 3":               "WATCH ERROR invalid-argument: ",
+		"--as=":                          "WATCH ERROR invalid-argument: ",
 		"--as a/b":                       "WATCH ERROR invalid-argument: ",
 		"--settle 1s":                    "WATCH ERROR invalid-argument: ",
 		"--follow --since 1 --settle 1s": "WATCH ERROR invalid-argument: ",

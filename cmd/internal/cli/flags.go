@@ -123,6 +123,9 @@ func (r *reader) loadRequest(path string) error {
 }
 
 func (r *reader) set(f api.Field, value string, fromFile bool) (err error) {
+	if f.Filled && value == "" {
+		return errors.New("it cannot be empty")
+	}
 	v := r.whole.FieldByIndex(f.Index)
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))

@@ -48,6 +48,9 @@ type Targeted interface{ Target() Target }
 // to mean, so that the owner does not read the name again, perhaps differently.
 type Aimed interface{ Aim(id string) }
 
+// Sending is a request that may name its machine as a destination. It is then served where it was made.
+type Sending interface{ SendsFromHere() bool }
+
 // InRepo is a request that has a repository selector.
 type InRepo interface{ RepoSelector() RepoSelector }
 

@@ -76,7 +76,7 @@ var ReposAdd = declare[ReposAddRequest, ReposAddResult](Command{
 	Name:     "repos add",
 	Summary:  "Register a git repository",
 	Details:  "Adding one that is already registered changes nothing.",
-	Examples: []string{"runpane repos add --path . --yes", "runpane repos add --machine devbox --path '~/src/app' --yes"},
+	Examples: []string{"runpane repos add --path . --yes", "runpane repos add --machine devbox --path '~/src/app' --yes", "runpane repos add --machine devbox --from-here --yes"},
 	Effect:   Resumable,
 	Confirm:  true,
 })
@@ -98,10 +98,22 @@ func DryRun(req Request) bool {
 // ReposAddRequest is the request of `repos add`.
 type ReposAddRequest struct {
 	Common
-	Path string `json:"path" flag:"path" value:"path" required:"true" help:"The repository, on the machine that will own it"`
-	Name string `json:"name,omitempty" flag:"name" value:"name" help:"What to call it (default: its folder's name)"`
+	Path     string `json:"path,omitempty" flag:"path" value:"path" help:"The repository, on the machine that will own it"`
+	Name     string `json:"name,omitempty" flag:"name" value:"name" help:"What to call it (default: its folder's name)"`
+	FromHere bool   `json:"fromHere,omitempty" flag:"from-here" help:"Give --machine a clone of the repository that you are in, over the mesh; --path then says where to put it"`
 	Preview
 }
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *ReposAddRequest) Check() error {
+	if r.Path == "" && !r.FromHere {
+		return Errorf(CodeInvalid, "repos add needs --path, or --from-here")
+	}
+	return nil
+}
+
+// SendsFromHere implements Sending.
+func (r *ReposAddRequest) SendsFromHere() bool { return r.FromHere }
 
 // AuditSubject implements Audited.
 func (r *ReposAddRequest) AuditSubject() string { return r.Path }

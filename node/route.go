@@ -110,6 +110,9 @@ func (n *Node) identify(ctx context.Context, c *api.Command, req api.Request) {
 // place returns the id of the machine that serves a request.
 func (n *Node) place(c *api.Command, req api.Request) (string, error) {
 	self, head := n.bus.MachineID(), req.Head()
+	if sending, ok := req.(api.Sending); ok && sending.SendsFromHere() {
+		return self, nil
+	}
 	if targeted, ok := req.(api.Targeted); ok && c.Place == api.AtOwner && targeted.Target() != (api.Target{}) {
 		owner, id, err := n.roster.Owner(*head, targeted.Target())
 		if aimed, ok := req.(api.Aimed); ok && err == nil && targeted.Target().ID == "" {

@@ -10,6 +10,7 @@ import (
 	"panemesh/bus/watch"
 	"panemesh/exec"
 	"panemesh/fsproxy"
+	"panemesh/handoff/commits"
 	"panemesh/mesh/fleet"
 	"panemesh/pane"
 	"panemesh/pane/agent/cost"
@@ -41,6 +42,7 @@ func (n *Node) wire() (err error) {
 		Dir: dir, Caller: caller, Changed: n.bus.Changed, Log: n.log,
 		Reachable: func(machineID string) bool { return !n.fleet.Locate(machineID).Stale },
 	})
+	history := &commits.Service{Dir: dir, Login: n.login, Roster: n.roster, Caller: caller}
 	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Caller: caller, Log: n.log}
 
 	for _, s := range []service{
@@ -50,6 +52,7 @@ func (n *Node) wire() (err error) {
 		n.roster,
 		n.panes,
 		&terminal.Service{Panes: n.panes},
+		history,
 		locks,
 		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},

@@ -1,0 +1,214 @@
+// Package commits moves git history between the clones of two machines, straight
+// over the mesh. Only what a clone lacks is sent, and a machine without one gets one.
+package commits
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/exec"
+	"panemesh/pane/roster"
+	"panemesh/pane/worktree"
+)
+
+// Service serves both ends.
+type Service struct {
+	Dir    datadir.Dir
+	Login  *exec.Login
+	Roster *roster.Roster
+	Caller api.Caller
+
+	// cloning keeps two senders from making a clone each.
+	cloning sync.Mutex
+}
+
+// Register adds the handlers. That of `repos add` must be there, and gains --from-here.
+func (s *Service) Register(h api.Handlers) {
+	byPath := h[api.ReposAdd.Command]
+	h[api.ReposAdd.Command] = func(ctx context.Context, req api.Request, streams api.IO) (api.Result, error) {
+		if add := req.(*api.ReposAddRequest); add.FromHere {
+			return s.addFromHere(ctx, add)
+		}
+		return byPath(ctx, req, streams)
+	}
+	api.CommitsSend.Serve(h, func(ctx context.Context, req *api.CommitsSendRequest) (*api.CommitsSendResult, error) {
+		return s.Send(ctx, req, "", new(atomic.Int64))
+	})
+	api.CommitsOffer.Serve(h, s.offer)
+	api.CommitsTake.ServeStream(h, s.take)
+	api.CommitsClone.ServeStream(h, s.clone)
+}
+
+func (s *Service) git(ctx context.Context) worktree.Git { return worktree.Git{Env: s.Login.Env(ctx)} }
+
+// Source describes the repository of a checkout. One that is not registered has no ID.
+func (s *Service) Source(ctx context.Context, dir string) (api.RepoRecord, error) {
+	root, err := s.git(ctx).Root(ctx, dir)
+	if err != nil {
+		return api.RepoRecord{}, err
+	}
+	if repo, ok := s.Roster.Around(root); ok && repo.Path == root && repo.Identity.Root != "" {
+		return repo, nil
+	}
+	found, err := s.git(ctx).Inspect(ctx, root)
+	return api.RepoRecord{Name: filepath.Base(root), Path: root, Identity: found.Identity}, err
+}
+
+// Send serves `peer commits send`, adding to sent as bytes leave. earlier may be a
+// snapshot that both machines might have, whose files then need not travel again.
+func (s *Service) Send(ctx context.Context, req *api.CommitsSendRequest, earlier string, sent *atomic.Int64) (*api.CommitsSendResult, error) {
+	git, there := s.git(ctx), api.Common{Machine: req.To}
+	source, err := s.Source(ctx, req.Dir)
+	if err != nil {
+		return nil, err
+	}
+	res := &api.CommitsSendResult{Outcome: api.Done}
+	if res.Commit, err = git.CommitOf(ctx, req.Dir, cmp.Or(req.Rev, "HEAD")); err != nil {
+		return nil, err
+	}
+	store, large, err := git.LargeFiles(ctx, req.Dir, res.Commit)
+	if err != nil {
+		return nil, err
+	}
+	offer := api.CommitsOfferRequest{Common: there, CloneOf: api.CloneOf{Repo: req.ToRepo, Identity: source.Identity}}
+	if offer.Objects, err = git.Holds(ctx, req.Dir, strings.Fields(earlier)); err != nil {
+		return nil, err
+	}
+	for _, file := range large {
+		offer.Large = append(offer.Large, file.OID)
+	}
+	first, err := api.CommitsOffer.Call(ctx, s.Caller, &offer)
+	if err != nil {
+		return nil, err
+	}
+	if first.Repo == nil {
+		added, err := s.give(ctx, source, &api.CommitsCloneRequest{Common: there}, sent)
+		if err != nil {
+			return nil, err
+		}
+		first.Repo, res.Cloned = added.Repo, added.Created
+	}
+	res.Repo = *first.Repo
+	repo := api.RepoSelector(strconv.Itoa(res.Repo.ID))
+	for _, oid := range offer.Large {
+		if !slices.Contains(first.Has, oid) {
+			if err := s.sendLarge(ctx, &api.CommitsTakeRequest{Common: there, Repo: repo, Large: oid}, store, sent); err != nil {
+				return nil, err
+			}
+		}
+	}
+	shared, missing, err := git.Negotiate(ctx, req.Dir, []string{res.Commit}, func(ids []string) ([]string, error) {
+		answer, err := api.CommitsOffer.Call(ctx, s.Caller, &api.CommitsOfferRequest{
+			Common: there, CloneOf: api.CloneOf{Repo: repo, Identity: source.Identity}, Objects: ids,
+		})
+		if err != nil {
+			return nil, err
+		}
+		return answer.Has, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(first.Has, earlier) {
+		shared = append(shared, worktree.SnapshotTrees(earlier)...)
+	}
+	take := func(in io.Reader) error {
+		_, err := api.CommitsTake.Open(ctx, s.Caller, &api.CommitsTakeRequest{Common: there, Repo: repo, Commit: res.Commit, Ref: req.Ref}, api.IO{In: in})
+		return err
+	}
+	if missing {
+		err = s.packInto(ctx, req.Dir, []string{res.Commit}, shared, sent, take)
+	} else {
+		err = take(nil)
+	}
+	res.Bytes = sent.Load()
+	return res, err
+}
+
+func (s *Service) sendLarge(ctx context.Context, req *api.CommitsTakeRequest, store string, sent *atomic.Int64) error {
+	f, err := os.Open(worktree.LargePath(store, req.Large))
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = api.CommitsTake.Open(ctx, s.Caller, req, api.IO{In: counting{f, sent}})
+	return harmless(err)
+}
+
+// packInto has take read a pack as git makes it.
+func (s *Service) packInto(ctx context.Context, dir string, objects, shared []string, sent *atomic.Int64, take func(io.Reader) error) error {
+	packing, cancel := context.WithCancel(ctx)
+	r, w := io.Pipe()
+	var packer sync.WaitGroup
+	packer.Go(func() { w.CloseWithError(s.git(ctx).Pack(packing, dir, objects, shared, w)) })
+	defer func() { cancel(); r.Close(); packer.Wait() }()
+	return harmless(take(counting{r, sent}))
+}
+
+// harmless rewords a lost answer: objects that may have arrived change nothing for the caller.
+func harmless(err error) error {
+	if api.Is(err, api.CodeOutcomeUnknown) {
+		return api.Errorf(api.CodeUnreachable, "the transfer was cut: %v", err).WithNext("try again when `runpane workspace list` shows the machine")
+	}
+	return err
+}
+
+type counting struct {
+	io.Reader
+	total *atomic.Int64
+}
+
+func (c counting) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.total.Add(int64(n))
+	return n, err
+}
+
+// give has a machine register its clone of a repository, and sends the history if it must make one.
+func (s *Service) give(ctx context.Context, source api.RepoRecord, req *api.CommitsCloneRequest, sent *atomic.Int64) (res *api.ReposAddResult, err error) {
+	req.Identity, req.Name = source.Identity, cmp.Or(req.Name, source.Name)
+	if home, err := os.UserHomeDir(); err == nil {
+		home, _ = filepath.EvalSymlinks(home)
+		if rest, ok := strings.CutPrefix(source.Path, home+"/"); ok && home != "" {
+			req.Suggested = "~/" + rest
+		}
+	}
+	if req.Outline, err = s.git(ctx).Outline(ctx, source.Path); err != nil {
+		return nil, err
+	}
+	if res, err = api.CommitsClone.Call(ctx, s.Caller, req); err != nil || res.Repo != nil || req.DryRun {
+		return res, harmless(err)
+	}
+	err = s.packInto(ctx, source.Path, slices.Collect(maps.Values(req.Outline.Refs)), nil, sent, func(in io.Reader) (err error) {
+		res, err = api.CommitsClone.Open(ctx, s.Caller, req, api.IO{In: in})
+		return err
+	})
+	if err == nil && res.Repo == nil {
+		err = errors.New("the other machine took the repository, but has not registered it")
+	}
+	return res, err
+}
+
+func (s *Service) addFromHere(ctx context.Context, req *api.ReposAddRequest) (*api.ReposAddResult, error) {
+	if req.Machine == "" || req.From.Dir == "" {
+		return nil, api.Errorf(api.CodeInvalid, "--from-here needs --machine, and must be run inside the repository").WithNext("runpane workspace list")
+	}
+	source, err := s.Source(ctx, req.From.Dir)
+	if err != nil {
+		return nil, err
+	}
+	there := api.Common{Machine: req.Machine}
+	return s.give(ctx, source, &api.CommitsCloneRequest{Common: there, Name: req.Name, Path: req.Path, Preview: req.Preview}, new(atomic.Int64))
+}

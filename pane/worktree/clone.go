@@ -1,0 +1,137 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"panemesh/api"
+)
+
+// Outline says what a new clone of a repository starts with: the main line, the
+// tags, and the remotes with their branches.
+func (g Git) Outline(ctx context.Context, root string) (api.RepoOutline, error) {
+	o := api.RepoOutline{Refs: map[string]string{}, Remotes: map[string]string{}}
+	head, _ := g.run(ctx, root, "symbolic-ref", "--quiet", "HEAD") // It may be detached.
+	head = cmp.Or(head, "refs/heads/main")
+	out, err := g.run(ctx, root, "for-each-ref", "--format=%(objectname) %(refname) %(symref)",
+		head, "refs/heads/main", "refs/heads/master", "refs/remotes", "refs/tags")
+	if err != nil {
+		return o, err
+	}
+	for _, line := range fields(out, '\n') {
+		if words := strings.Fields(line); len(words) == 2 {
+			o.Refs[words[1]] = words[0]
+		}
+	}
+	// The branch that is being worked on is left free for a Pane.
+	for _, ref := range []string{head, "refs/heads/master", "refs/heads/main"} {
+		if o.Refs[ref] != "" {
+			o.Head = ref
+		}
+	}
+	if o.Head == "" {
+		if o.Refs[head], err = g.CommitOf(ctx, root, "HEAD"); err != nil {
+			return o, api.Errorf(api.CodeInvalid, "%s has no commits", root).WithNext("make a first commit there")
+		}
+	} else if o.Head != head {
+		delete(o.Refs, head)
+	}
+	o.Head = cmp.Or(o.Head, head)
+	remotes, err := g.Remotes(ctx, root)
+	if err != nil {
+		return o, err
+	}
+	for name, address := range remotes {
+		o.Remotes[name] = withoutSecret(address)
+	}
+	common, err := g.commonDir(ctx, root)
+	shallow, _ := os.ReadFile(filepath.Join(common, "shallow")) // Most clones have none.
+	o.Shallow = fields(string(shallow), '\n')
+	return o, err
+}
+
+// Remotes returns the address of each remote.
+func (g Git) Remotes(ctx context.Context, dir string) (map[string]string, error) {
+	out, err := g.run(ctx, dir, "config", "-z", "--get-regexp", `^remote\..*\.url$`)
+	if err != nil && !refused(err) {
+		return nil, err
+	}
+	remotes := map[string]string{}
+	for _, setting := range fields(out, 0) {
+		key, address, _ := strings.Cut(setting, "\n")
+		name := strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url")
+		remotes[name] = cmp.Or(remotes[name], address)
+	}
+	return remotes, nil
+}
+
+// withoutSecret takes a password or a token out of an address.
+func withoutSecret(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.User == nil {
+		return address
+	}
+	if u.User = url.User(u.User.Username()); u.Scheme != "ssh" {
+		u.User = nil
+	}
+	return u.String()
+}
+
+// Clone makes a repository at a path that is free, from a pack of all that an
+// outline names. It appears whole or not at all.
+func (g Git) Clone(ctx context.Context, path string, o api.RepoOutline, pack io.Reader) error {
+	draft := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".panemesh-clone")
+	if err := os.RemoveAll(draft); err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	if err := os.MkdirAll(draft, 0o777); err != nil {
+		return err
+	}
+	start := []string{"init", "--quiet"}
+	if len(o.Refs[o.Head]) == 64 {
+		start = append(start, "--object-format=sha256")
+	}
+	if _, err := g.run(ctx, draft, start...); err != nil {
+		return err
+	}
+	if len(o.Shallow) > 0 {
+		if err := os.WriteFile(filepath.Join(draft, ".git", "shallow"), []byte(strings.Join(o.Shallow, "\n")+"\n"), 0o666); err != nil {
+			return err
+		}
+	}
+	if err := g.AddPack(ctx, draft, pack, o.Refs[o.Head]); err != nil {
+		return err
+	}
+	var updates strings.Builder
+	for ref, id := range o.Refs {
+		fmt.Fprintf(&updates, "create %s\x00%s\x00", ref, id)
+	}
+	if _, err := g.with(ctx, draft, extra{stdin: strings.NewReader(updates.String())}, "update-ref", "-z", "--stdin"); err != nil {
+		return err
+	}
+	steps := [][]string{{"symbolic-ref", "--", "HEAD", o.Head}, {"read-tree", "--reset", "-u", "HEAD"}}
+	for name, address := range o.Remotes {
+		steps = append(steps, []string{"remote", "add", "--", name, address})
+	}
+	for _, step := range steps {
+		// Large files follow only for the commit that is worked on.
+		if _, err := g.with(ctx, draft, extra{env: []string{"GIT_LFS_SKIP_SMUDGE=1"}}, step...); err != nil {
+			return err
+		}
+	}
+	g.Track(ctx, draft, "origin/"+strings.TrimPrefix(o.Head, "refs/heads/"))
+	os.Remove(path) // An empty folder gives way.
+	return os.Rename(draft, path)
+}
+
+// Track gives a checkout's branch an upstream, if the repository knows that one.
+func (g Git) Track(ctx context.Context, dir, upstream string) {
+	_, _ = g.run(ctx, dir, "branch", "--quiet", "--set-upstream-to="+upstream)
+}

@@ -73,6 +73,16 @@ type ExecRequest struct {
 	Live bool `json:"live,omitempty"`
 }
 
+// InputWindow is how far a caller's input should run ahead of the last InputTaken.
+// The daemon reads that much whether or not the command does. More would block
+// the connection, and with it the news that the caller has left.
+const InputWindow = 2 << 20
+
+// InputTaken is an item of `workspace exec`: how much input the command has been given.
+type InputTaken struct {
+	Bytes int64 `json:"inputBytes"`
+}
+
 // Execution is how a command ran.
 type Execution struct {
 	Machine string `json:"machine"`

@@ -25,6 +25,8 @@ type job struct {
 	in               io.Reader
 	out, err         io.Writer
 	endTree          func(pid int) error
+	// taken is told how much of the input the command has been given.
+	taken func(bytes int64)
 }
 
 const (
@@ -48,8 +50,11 @@ func (j job) run(parent context.Context) (ran api.Execution, err error) {
 	if err != nil {
 		return ran, fmt.Errorf("starting %s in %s: %w", j.shell, j.dir, err)
 	}
-	// A read of the caller's input cannot be interrupted; this ends with the request.
-	go feed(stdin, j.in, abort)
+	if j.in == nil {
+		stdin.Close()
+	} else {
+		defer feed(stdin, j.in, j.taken, abort)()
+	}
 	var pumps sync.WaitGroup
 	var held atomic.Bool
 	for i, w := range []io.Writer{j.out, j.err} {
@@ -124,30 +129,6 @@ func start(cmd *osexec.Cmd) (stdin io.WriteCloser, outputs []*os.File, err error
 		err = cmd.Start()
 	}
 	return stdin, outputs, err
-}
-
-// feed passes the input on. When that is cut, the pipe stays open until the
-// command has been ended, so that it cannot take half its input for the whole.
-func feed(stdin io.WriteCloser, in io.Reader, abort func(error)) {
-	if in == nil {
-		stdin.Close()
-		return
-	}
-	chunk := make([]byte, 64<<10)
-	for {
-		n, err := in.Read(chunk)
-		if _, closed := stdin.Write(chunk[:n]); closed != nil {
-			return
-		}
-		if errors.Is(err, io.EOF) {
-			stdin.Close()
-			return
-		}
-		if err != nil {
-			abort(err)
-			return
-		}
-	}
 }
 
 // pump copies until the pipe ends or its deadline passes, and reports whether

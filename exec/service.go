@@ -52,6 +52,11 @@ func (s *Service) exec(ctx context.Context, req *api.ExecRequest, streams api.IO
 	j := job{shell: s.Login.shell, line: req.Line(), dir: cwd, env: env, limit: req.Limit(), out: &stdout, err: &stderr, endTree: s.EndTree}
 	if !req.NoStdin {
 		j.in = streams.In
+		j.taken = func(bytes int64) {
+			if streams.Item != nil {
+				_ = streams.Send(api.InputTaken{Bytes: bytes}) // A caller that has left ends ctx.
+			}
+		}
 	}
 	switch {
 	case !req.Live:

@@ -38,6 +38,9 @@ func TestExec(t *testing.T) {
 		if res := harness.Decode[api.ExecResult](t, r.Stdout); r.Code != 1 || res.ExitCode != nil || *res.Signal != "SIGKILL" || res.Stdout != "out\n" {
 			t.Error(r)
 		}
+		if got := laptop.WithStdin(strings.Repeat("x", 3*api.InputWindow)).OK(onDevbox("wc -c")...); strings.TrimSpace(got) != "6291456" {
+			t.Errorf("a long input was counted as %s", got)
+		}
 		laptop.Fails(api.CodeNotFound, onDevbox("true", "--cwd", "~/missing")...)
 		laptop.Fails(api.CodeInvalid, onDevbox("true", "--timeout", "1", "--timeout-ms", "1")...)
 	})
@@ -81,10 +84,13 @@ func TestExec(t *testing.T) {
 			flag   string
 			signal syscall.Signal
 			code   int
-		}{{"--timeout=0", syscall.SIGINT, 130}, {"--timeout=0", syscall.SIGKILL, 137}, {"--timeout-ms=3000", 0, 125}} {
+		}{{"--timeout=0", syscall.SIGINT, 130}, {"--timeout=0", syscall.SIGKILL, 137}, {"--timeout-ms=5000", 0, 125}} {
 			t.Run(how.flag+" "+how.signal.String(), func(t *testing.T) {
 				t.Parallel()
-				p := laptop.For(t).Start(onDevbox(tree, how.flag)...)
+				// It is sent more input than any buffer holds, and reads none.
+				cmd := laptop.For(t).Cmd(onDevbox("sleep 1; "+tree, how.flag)...)
+				cmd.Stdin = randomBytes(1e9)
+				p := harness.Start(t, cmd)
 				pids := strings.Fields(p.WaitLine(" "))
 				p.Signal(how.signal)
 				if r := p.Wait(); r.Code != how.code {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"panemesh/api"
 )
@@ -81,7 +82,8 @@ func execOnce(ctx context.Context, s *session, req *api.ExecRequest) error {
 	out, errs := &lineEnd{Writer: s.Out}, &lineEnd{Writer: s.Err}
 	streams := api.IO{Out: out, Err: errs}
 	if !req.NoStdin && !isTerminal(s.In) && !isNull(s.In) {
-		streams.In = s.In
+		in := &pacedInput{ctx: ctx, in: s.In, news: make(chan struct{}, 1)}
+		streams.In, streams.Item = in, in.hear
 	}
 	req.Live = !s.json
 	res, err := api.WorkspaceExec.Open(ctx, s, req, streams)
@@ -96,6 +98,43 @@ func execOnce(ctx context.Context, s *session, req *api.ExecRequest) error {
 		res.Stderr += "\n"
 	}
 	return printWithExit(s, res, mirror(res.Execution))
+}
+
+// pacedInput stays within api.InputWindow of what the command has taken.
+type pacedInput struct {
+	ctx   context.Context
+	in    io.Reader
+	sent  int64
+	taken atomic.Int64
+	news  chan struct{}
+}
+
+func (p *pacedInput) hear(raw json.RawMessage) error {
+	var taken api.InputTaken
+	if err := json.Unmarshal(raw, &taken); err != nil {
+		return err
+	}
+	p.taken.Store(taken.Bytes)
+	select {
+	case p.news <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func (p *pacedInput) Read(chunk []byte) (int, error) {
+	for {
+		if room := api.InputWindow + p.taken.Load() - p.sent; room > 0 {
+			n, err := p.in.Read(chunk[:min(int64(len(chunk)), room)])
+			p.sent += int64(n)
+			return n, err
+		}
+		select {
+		case <-p.news:
+		case <-p.ctx.Done():
+			return 0, p.ctx.Err()
+		}
+	}
 }
 
 // isNull is asked because nohup leaves a /dev/null that cannot be read.

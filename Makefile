@@ -4,6 +4,8 @@ AGENTS := test/agentclis
 
 # The programs never use cgo. The race detector does, so RACE=1 needs a C compiler.
 export CGO_ENABLED := $(if $(RACE),1,0)
+# Without this tag tsnet listens on a TCP port of the host, for a Tailscale feature that is not used.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=ts_omit_peerapiserver
 GOTEST := go test $(if $(RACE),-race) $(TESTFLAGS)
 
 .PHONY: build test test-long soak fuzz lint demo sandbox agents clean

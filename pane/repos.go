@@ -61,11 +61,23 @@ func (s *Service) Identify(ctx context.Context, dir string) *api.RepoIdentity {
 	if !filepath.IsAbs(dir) {
 		return nil
 	}
+	// Finding the first commit takes seconds in a long history.
+	if last := s.identified.Load(); last != nil && last.dir == dir && time.Since(last.at) < time.Minute {
+		return &last.identity
+	}
 	found, err := s.git(ctx).Inspect(ctx, dir)
 	if err != nil {
 		return nil
 	}
+	s.identified.Store(&identified{dir, found.Identity, time.Now()})
 	return &found.Identity
+}
+
+// identified is a repository that is not registered, as it was found around a directory.
+type identified struct {
+	dir      string
+	identity api.RepoIdentity
+	at       time.Time
 }
 
 // markUsed makes a repository the one that `active` falls back on.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"panemesh/api"
@@ -26,7 +27,8 @@ type Service struct {
 	// changing serialises the changes to repository and Pane records.
 	changing sync.Mutex
 	// creating holds a channel of one slot for each repository, by path.
-	creating sync.Map
+	creating   sync.Map
+	identified atomic.Pointer[identified]
 }
 
 // Open takes over what the last daemon left.

@@ -179,6 +179,10 @@ func (p *Panel) beginTurn(id, text string, now time.Time) *agent.Turn {
 func (p *Panel) asPaste(text string) (string, error) {
 	switch {
 	case p.emulator.Modes().BracketedPaste:
+		// A mention at the very end opens a list of completions, which would take the Enter.
+		if last := text[strings.LastIndexAny(text, " \t\n")+1:]; hasComposer(p.rules()) && strings.ContainsAny(last, "@$") {
+			text += " "
+		}
 		return pasteStart + text + pasteEnd, nil
 	case strings.Contains(text, "\n"):
 		return "", api.Errorf(api.CodeInvalid, "the program does not take pastes, so each line of the prompt would be submitted by itself; nothing was written").

@@ -101,6 +101,9 @@ func (s *session) run(ctx context.Context, req api.Request, g *globals) (err err
 		return api.Errorf(api.CodeInvalid, "%s acts only on the machine that it is run on", c.Name).
 			WithNext("runpane workspace %s exec -- runpane %s", head.Machine, c.Name)
 	}
+	s.from = api.Standpoint{PaneID: s.Getenv("PANE_SESSION_ID"), PanelID: s.Getenv("PANE_PANEL_ID")}
+	s.from.Dir, _ = os.Getwd() // A deleted directory is simply no standpoint.
+	head.From = s.from
 	if err := c.Validate(req); err != nil {
 		return err
 	}
@@ -113,9 +116,6 @@ func (s *session) run(ctx context.Context, req api.Request, g *globals) (err err
 		return err
 	}
 	s.dir.PointSSHAgent(s.Getenv("SSH_AUTH_SOCK"))
-	s.from = api.Standpoint{PaneID: s.Getenv("PANE_SESSION_ID"), PanelID: s.Getenv("PANE_PANEL_ID")}
-	s.from.Dir, _ = os.Getwd() // A deleted directory is simply no standpoint.
-	head.From = s.from
 
 	driver := drivers[c]
 	if driver == nil {

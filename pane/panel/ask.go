@@ -66,7 +66,7 @@ func (p *Panel) answerAsk(ctx context.Context, text string) (answered bool, err 
 	var asked *agent.Asked
 	isAgent := false
 	p.withdrawAsk(func() bool {
-		asked, isAgent = p.Tracker.Asked, p.rules() != nil
+		asked, isAgent = p.Tracker.Asked, hasComposer(p.rules())
 		if answered = p.answer != nil; answered {
 			p.answer <- text
 		}
@@ -75,19 +75,21 @@ func (p *Panel) answerAsk(ctx context.Context, text string) (answered bool, err 
 	if answered || asked == nil {
 		return answered, nil
 	}
-	var r Receipt
 	if isAgent {
+		var r Receipt
 		r, err = p.submitPrompt(ctx, r, Prompt{Turn: p.set.TurnID(api.NewOpID()), Text: text})
+		answered = r.InputBytes > 0
 	} else {
-		r, err = p.submitLine(ctx, r, Prompt{Text: text})
+		_, err = p.submitLine(ctx, Receipt{}, Prompt{Text: text})
+		answered = err == nil
 	}
-	if err != nil || r.InputBytes == 0 {
+	if !answered {
 		p.locked(func() {
 			p.Tracker.Asked = cmp.Or(p.Tracker.Asked, asked)
 			p.step(time.Now())
 		})
 	}
-	return r.OK && err == nil, err
+	return answered, err
 }
 
 // declare applies what somebody says of the panel's agent, after a look at what runs there.

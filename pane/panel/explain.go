@@ -74,6 +74,12 @@ func ExplainCapture(dir datadir.Dir, req *api.AgentsExplainRequest) (*api.Agents
 			return nil, err
 		}
 	}
+	// A dialog need not show whose it is, and a recording is known to be of an agent.
+	for _, name := range agents.Names() {
+		if entry := agents.Get(name); rules == nil && tracker.Mute() && entry.Read(t).State == api.Blocked {
+			rules = entry
+		}
+	}
 	if rules != nil {
 		tracker.Identify(rules.Name, agent.ByScreen)
 	} else if !tracker.Mute() {

@@ -95,7 +95,7 @@ func showAnswered(p *page, r *api.AgentsAnswerResult) {
 	if r.Answered {
 		p.line("Answered %q. The agent is now %s.", r.Answer, r.Status)
 	} else {
-		p.remark("The answer was typed, but the agent has not moved on.")
+		p.remark("The agent has not moved on from the question.")
 	}
 	showQuestion(p, r.PanelID, r.Question)
 }

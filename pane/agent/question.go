@@ -22,13 +22,45 @@ type Asked struct {
 // IsAsked reports whether the agent is blocked on a question from `ask`, and not in a dialog.
 func (t *Tracker) IsAsked() bool { return t.Verdict.Source == sourceAsk && t.Asked != nil }
 
-// questionKey tells one question from the next.
-func (t *Tracker) questionKey(s Sight) string {
-	q := t.question(s)
-	if q.ID == "" && q.Text == "" && len(q.Choices) == 0 {
-		return ""
+// Gist tells one question from the next, by a digest of each way in which it is known.
+type Gist struct {
+	Asked    string `json:"asked,omitempty"`
+	Reported string `json:"reported,omitempty"`
+	Shown    string `json:"shown,omitempty"`
+}
+
+func (t *Tracker) gist(s Sight) (g Gist) {
+	if t.IsAsked() {
+		return Gist{Asked: api.TokenFrom(fmt.Sprint(t.Asked.ID, t.Asked.At.UnixNano()))}
 	}
-	return api.TokenFrom(fmt.Sprint(q.ID, q.Text, q.Choices))
+	if t.Verdict.Source == sourceStatus && t.Verdict.Text != "" {
+		g.Reported = api.TokenFrom(t.Verdict.Text)
+	}
+	if q := t.question(s); s.Question != "" || len(q.Choices) > 0 {
+		g.Shown = api.TokenFrom(fmt.Sprint(s.Question, q.Choices))
+	}
+	return g
+}
+
+// asksAnew reports whether a blocked agent has gone straight on to another question. A
+// dialog is reported, drawn and wiped at different moments, and is one question throughout.
+func (t *Tracker) asksAnew(c *clock, s Sight) bool {
+	if t.Verdict.State != api.Blocked {
+		return false
+	}
+	old, now := t.Asking, t.gist(s)
+	differs := func(a, b string) bool { return a != "" && b != "" && a != b }
+	if !s.Since.After(t.Record.Since.Add(drawSettle)) {
+		old.Shown = ""
+	}
+	switch {
+	case old.Asked != now.Asked:
+		return true
+	case differs(old.Shown, now.Shown), differs(old.Reported, now.Reported):
+		return c.after(latest(s.Since, t.Verdict.At), questionSettle)
+	}
+	t.Asking.Reported, t.Asking.Shown = cmp.Or(now.Reported, t.Asking.Reported), cmp.Or(now.Shown, t.Asking.Shown)
+	return false
 }
 
 func (t *Tracker) question(s Sight) api.Question {
@@ -53,7 +85,7 @@ func (t *Tracker) Question(s Sight, terminal string) *api.Question {
 	}
 	q := t.question(s)
 	if q.ID == "" {
-		q.ID = "q-" + api.TokenFrom(fmt.Sprint(terminal, t.Verdict.Since.UnixMilli(), t.questionKey(s)))
+		q.ID = "q-" + api.TokenFrom(fmt.Sprint(terminal, t.Verdict.Since.UnixMilli(), q.Text, q.Choices))
 	}
 	return &q
 }

@@ -47,7 +47,7 @@ type Tracker struct {
 	Verdict Verdict          `json:"verdict,omitzero"`
 	Record  *api.AgentRecord `json:"record,omitempty"`
 	// Asking identifies the question that Record was last blocked on.
-	Asking string `json:"asking,omitempty"`
+	Asking Gist `json:"asking,omitzero"`
 	// Owed says that the agent has been busy or blocked since it was last ready.
 	Owed bool `json:"owed,omitempty"`
 
@@ -86,6 +86,8 @@ const (
 	screenIdleSettle = 500 * time.Millisecond
 	unknownSettle    = 2 * time.Second
 	questionSettle   = 500 * time.Millisecond
+	// drawSettle is how long a dialog may take to be drawn whole.
+	drawSettle = 300 * time.Millisecond
 )
 
 const (
@@ -135,28 +137,19 @@ func (t *Tracker) step(c *clock, s Sight) {
 
 // adopt makes a state the record's, if it is not already.
 func (t *Tracker) adopt(c *clock, s Sight, state api.AgentState) {
-	held, asking := s.Composer.HasUndeliveredText && !t.delivering(), ""
-	if state == api.Blocked {
-		asking = t.questionKey(s)
-	}
-	switch old := *t.Record; {
-	case state != old.State:
-		t.Asking = asking
+	held, old := s.Composer.HasUndeliveredText && !t.delivering(), *t.Record
+	if state != old.State || state == api.Blocked && t.asksAnew(c, s) {
+		t.Asking = t.gist(s)
 		t.record(c.now, state, t.Verdict.Reason, held)
-	case asking != "" && t.Asking != "" && asking != t.Asking && t.Verdict.State == api.Blocked:
-		if t.Verdict.Source == sourceAsk || c.after(latest(s.Since, t.Verdict.At), questionSettle) {
-			t.Asking = asking
-			t.record(c.now, state, t.Verdict.Reason, held)
-		}
-	default:
-		if t.Asking == "" {
-			t.Asking = asking
-		}
-		now := old
-		now.Type, now.Detection, now.Name, now.HeldInput = t.Type, t.Detection, t.Name, held
-		if now != old {
-			t.publish(&now, api.Event{})
-		}
+		return
+	}
+	now := old
+	now.Type, now.Detection, now.Name, now.HeldInput = t.Type, t.Detection, t.Name, held
+	if state == api.Blocked && t.Verdict.State == api.Blocked {
+		now.Reason = t.Verdict.Reason
+	}
+	if now != old {
+		t.publish(&now, api.Event{})
 	}
 }
 

@@ -144,6 +144,7 @@ func (n *Node) place(c *api.Command, req api.Request) (string, error) {
 
 func (n *Node) serveHere(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) (err error) {
 	_, isPeer := api.VisitorOf(ctx)
+	ctx = api.WithStandpoint(ctx, req.Head().From)
 	changes := c.Mutates() && !api.DryRun(req)
 	if _, names := req.(api.Audited); changes || isPeer && names && c.Access == api.Full {
 		end := n.audit.Begin(ctx, c, req)

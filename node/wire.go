@@ -19,6 +19,7 @@ import (
 	"panemesh/pane/panel"
 	"panemesh/pane/roster"
 	"panemesh/pane/terminal"
+	"panemesh/pane/viewer"
 )
 
 // service is a package that serves commands.
@@ -53,6 +54,7 @@ func (n *Node) wire() (err error) {
 		n.panes,
 		&terminal.Service{Panes: n.panes},
 		history,
+		&viewer.Service{Panel: n.panes.Panel},
 		locks,
 		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},

@@ -12,6 +12,9 @@ import (
 
 // write types bytes into the terminal.
 func (p *Panel) write(ctx context.Context, data []byte) error {
+	if err := p.mayWrite(ctx); err != nil {
+		return err
+	}
 	p.locked(func() {
 		now := time.Now()
 		if p.Finished {
@@ -27,6 +30,10 @@ func (p *Panel) write(ctx context.Context, data []byte) error {
 func (p *Panel) takeWriting(ctx context.Context) (release func(), err error) {
 	select {
 	case p.writing <- struct{}{}:
+		if err := p.mayWrite(ctx); err != nil {
+			<-p.writing
+			return nil, err
+		}
 		return func() { <-p.writing }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()

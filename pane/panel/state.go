@@ -23,6 +23,7 @@ type state struct {
 	Tracker agent.Tracker `json:"tracker"`
 	Ending  *api.Ending   `json:"ending,omitempty"`
 	First   *firstPrompt  `json:"first,omitempty"`
+	Hold    *hold         `json:"hold,omitempty"`
 
 	// Seen says that the agent's process has been in the foreground, so that its absence means something.
 	Seen bool `json:"seen,omitempty"`
@@ -66,6 +67,7 @@ func (s *Set) load(record api.PanelRecord) *Panel {
 	if saved.AskWaited {
 		saved.Tracker.Asked, saved.AskWaited = nil, false
 	}
+	saved.resumeHold()
 	p := s.newPanel(saved)
 	if record.Ended != nil {
 		p.Ending = record.Ended

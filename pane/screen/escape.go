@@ -20,6 +20,7 @@ func (t *Terminal) control(c byte) {
 	case '\t':
 		t.tabForward(1)
 	case bel:
+		t.alerts.bells++
 		if t.opts.Bell != nil {
 			t.opts.Bell()
 		}

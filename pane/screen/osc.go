@@ -32,6 +32,8 @@ func (t *Terminal) endOSC(terminator string) {
 		t.setTitle(body)
 	case 10, 11:
 		t.reportColors(code, body, terminator)
+	case 52:
+		t.noteCopy(body)
 	}
 	if t.opts.OSC != nil {
 		t.opts.OSC(code, body)

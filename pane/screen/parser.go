@@ -13,7 +13,7 @@ const (
 	del = 0x7f
 
 	maxParams = 32
-	maxOSC    = 64 << 10
+	maxOSC    = 1 << 20
 )
 
 // state is a state of the DEC parser. Input is UTF-8, so the 8-bit controls are not

@@ -17,7 +17,7 @@ func (t *Terminal) Resize(cols, rows int) {
 		t.reflow(cols, rows, &t.parked)
 		t.cropAlternate(cols, rows, &t.position)
 	}
-	t.cols, t.rows = cols, rows
+	t.cols, t.rows, t.resizedAt = cols, rows, t.history.end()
 	t.top, t.bottom = 0, rows-1
 	t.fitTabs()
 }

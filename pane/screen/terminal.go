@@ -39,6 +39,7 @@ type Terminal struct {
 	primary, alternate grid
 	grid               *grid // the one on show
 	history            scrollback
+	resizedAt          int64 // the end of the history after the last resize
 
 	cursor
 	parked      position // where the cursor left the primary screen
@@ -57,6 +58,7 @@ type Terminal struct {
 	title  string
 	titles []string
 
+	alerts alerts
 	parser parser
 }
 

@@ -4,13 +4,16 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -69,6 +72,23 @@ func (s *session) connect(ctx context.Context) (net.Conn, error) {
 		}
 	}
 	return conn, err
+}
+
+// outlastStops is for a command that reconnects. It starts the daemon at first and after a crash, but
+// not after `daemon stop`: one that stops in good order removes its socket, and one that dies cannot.
+func (s *session) outlastStops() {
+	var connected atomic.Bool
+	s.client = wire.NewClient(func(ctx context.Context) (net.Conn, error) {
+		conn, err := s.dir.Dial(ctx, datadir.Daemon)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && connected.Load():
+			return nil, errors.New("it has been stopped")
+		case err != nil:
+			conn, err = s.connect(ctx)
+		}
+		connected.Store(true)
+		return conn, err
+	}, daemonPatience)
 }
 
 // daemonProgram prefers the runpaned that was installed with this runpane.

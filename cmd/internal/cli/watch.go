@@ -6,16 +6,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net"
 	"os"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"panemesh/api"
-	"panemesh/api/datadir"
-	"panemesh/api/wire"
 )
 
 const exitWatchFailed = 2
@@ -38,7 +33,6 @@ type watcher struct {
 	end, nextBeat time.Time
 	// armed is set by the first answer, and broken from a failure to the next answer.
 	armed, broken bool
-	connected     atomic.Bool
 }
 
 func watch(ctx context.Context, s *session, req *api.WatchRequest) error {
@@ -110,7 +104,7 @@ func (w *watcher) nameCursor() {
 
 func (w *watcher) run(ctx context.Context) error {
 	w.prepare(time.Now())
-	w.session.client = wire.NewClient(w.dial, daemonPatience)
+	w.session.outlastStops()
 	defer w.acknowledge(ctx)
 	for {
 		res, err := w.read(ctx)
@@ -194,20 +188,6 @@ func (w *watcher) await(ctx context.Context, cause error) error {
 	case <-time.After(pause):
 		return nil
 	}
-}
-
-// dial starts the daemon at first and after a crash, but not after `daemon stop`.
-// One that stops in good order removes its socket, and one that dies cannot.
-func (w *watcher) dial(ctx context.Context) (net.Conn, error) {
-	conn, err := w.session.dir.Dial(ctx, datadir.Daemon)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && w.connected.Load():
-		return nil, errors.New("it has been stopped")
-	case err != nil:
-		conn, err = w.session.connect(ctx)
-	}
-	w.connected.Store(true)
-	return conn, err
 }
 
 // acknowledge tells the daemon that the last answer was printed. Should that

@@ -1,0 +1,162 @@
+package api
+
+import "slices"
+
+// PanelsView streams a terminal's screen. Its items are Frames.
+var PanelsView = declare[ViewRequest, ViewResult](Command{
+	Name:    "panels view",
+	Summary: "Stream a terminal's screen as lines of JSON, for a program that draws it",
+	Details: "The first frame has every row, and each later one the rows that changed. A slow reader gets fewer frames. " +
+		"People use `attach`.",
+	Examples: []string{"runpane panels view --panel build"},
+	Shape:    Stream,
+	Access:   Read,
+})
+
+// MaxViewHistory is the most rows of scrollback that one Frame carries.
+const MaxViewHistory = 10_000
+
+// ViewRequest is the request of `panels view`.
+type ViewRequest struct {
+	Common
+	OnPanel
+	Scrollback int `json:"scrollback,omitempty" flag:"scrollback" value:"rows" help:"Send up to this many rows of scrollback in a frame (default: none)"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *ViewRequest) Check() error { return checkViewHistory(r.Scrollback) }
+
+func checkViewHistory(rows int) error {
+	if rows > MaxViewHistory {
+		return Errorf(CodeInvalid, "--scrollback can be at most %d; `runpane panels output` reads further back", MaxViewHistory)
+	}
+	return nil
+}
+
+// Why a viewer's stream ended.
+const (
+	// ViewLeft says that the viewer ended its input.
+	ViewLeft = "left"
+	// ViewDetached says that somebody ran `detach`.
+	ViewDetached = "detached"
+	// ViewEnded says that the terminal's program is over.
+	ViewEnded = "ended"
+)
+
+// ViewResult is the result of `panels view` and `attach`.
+type ViewResult struct {
+	Outcome
+	PanelRef
+	Reason string  `json:"reason"`
+	Ended  *Ending `json:"ended,omitempty"`
+}
+
+// Frame is the state of a screen, with only those rows that differ from the frame before.
+type Frame struct {
+	// Panel is set in the first frame of a stream.
+	Panel *PanelRef `json:"panel,omitempty"`
+	FrameState
+	Changed []ChangedRow `json:"changed,omitempty"`
+	// History is the rows just above the screen that this stream has not sent as such, oldest first.
+	// There are none on the alternate screen.
+	History []StyledRow `json:"history,omitempty"`
+
+	Bell bool `json:"bell,omitempty"`
+	// Copy is what the program asked to put on the clipboard. Only `attach` gets it.
+	Copy *Copied `json:"copy,omitempty"`
+	// Notice says why some of this viewer's input was not written.
+	Notice string `json:"notice,omitempty"`
+}
+
+// FrameState is what every Frame repeats.
+type FrameState struct {
+	Cols int `json:"cols"`
+	Rows int `json:"rows"`
+	// Top numbers the first row of the primary screen, counting all that have scrolled
+	// away. It is comparable only between frames of one size.
+	Top    int64       `json:"top"`
+	Cursor FrameCursor `json:"cursor"`
+	Modes  FrameModes  `json:"modes"`
+	Title  string      `json:"title,omitempty"`
+	// Holder is who has taken the terminal's input, if anyone has.
+	Holder InputHolder `json:"holder,omitzero"`
+}
+
+// FrameCursor counts from 0. Its Shape is numbered as in DECSCUSR.
+type FrameCursor struct {
+	X       int  `json:"x"`
+	Y       int  `json:"y"`
+	Visible bool `json:"visible"`
+	Shape   int  `json:"shape,omitempty"`
+}
+
+// FrameModes are the program's wishes for the keyboard and the mouse.
+type FrameModes struct {
+	AltScreen bool `json:"altScreen,omitempty"`
+	AppCursor bool `json:"appCursor,omitempty"`
+	AppKeypad bool `json:"appKeypad,omitempty"`
+	Focus     bool `json:"focus,omitempty"`
+	AltScroll bool `json:"altScroll,omitempty"`
+	// Mouse is the DEC mode that is on: 9, 1000, 1002 or 1003.
+	Mouse           int `json:"mouse,omitempty"`
+	KittyFlags      int `json:"kittyFlags,omitempty"`
+	ModifyOtherKeys int `json:"modifyOtherKeys,omitempty"`
+}
+
+// ChangedRow replaces row Y.
+type ChangedRow struct {
+	Y int `json:"y"`
+	StyledRow
+}
+
+// StyledRow is one row, from its first column. What follows its last run is blank.
+type StyledRow struct {
+	Runs []StyledRun `json:"runs,omitempty"`
+	// Wrapped says that the text goes on in the next row.
+	Wrapped bool `json:"wrapped,omitempty"`
+}
+
+// StyledRun is Width code points of one column each, or with Cluster one grapheme
+// cluster that takes Width columns. So drawing it needs no table of widths.
+type StyledRun struct {
+	Text    string `json:"text"`
+	Width   int    `json:"width"`
+	Cluster bool   `json:"cluster,omitempty"`
+	RunStyle
+}
+
+// RunStyle is how a run looks. A colour is empty for the default, a palette number such as "9", or "#rrggbb".
+type RunStyle struct {
+	Fg      string `json:"fg,omitempty"`
+	Bg      string `json:"bg,omitempty"`
+	Bold    bool   `json:"bold,omitempty"`
+	Dim     bool   `json:"dim,omitempty"`
+	Italic  bool   `json:"italic,omitempty"`
+	Blink   bool   `json:"blink,omitempty"`
+	Inverse bool   `json:"inverse,omitempty"`
+	Hidden  bool   `json:"hidden,omitempty"`
+	Strike  bool   `json:"strike,omitempty"`
+	// Underline is single, double, curly, dotted or dashed.
+	Underline string `json:"underline,omitempty"`
+}
+
+// Copied is one OSC 52 copy.
+type Copied struct {
+	// Selection has the letters of OSC 52, such as c for the clipboard. It may be empty.
+	Selection string `json:"selection,omitempty"`
+	Data      []byte `json:"data"`
+}
+
+// Apply returns the rows of the screen after the frame, given those before it, which it reuses.
+func (f *Frame) Apply(rows []StyledRow) []StyledRow {
+	if n := max(f.Rows, 0); n != len(rows) {
+		rows = slices.Grow(rows[:0], n)[:n]
+		clear(rows)
+	}
+	for _, row := range f.Changed {
+		if row.Y >= 0 && row.Y < len(rows) {
+			rows[row.Y] = row.StyledRow
+		}
+	}
+	return rows
+}

@@ -1,0 +1,113 @@
+package console
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"panemesh/api"
+)
+
+// line is one row of the user's terminal, ready to be written.
+type line struct {
+	text string
+	// joined makes the terminal see the next row as the rest of this one, so that a copy has no line break there.
+	joined bool
+}
+
+func widthOf(row api.StyledRow) (width int) {
+	for _, run := range row.Runs {
+		width += run.Width
+	}
+	return width
+}
+
+// crop draws cols columns of a row, and says which is the first that it did not draw.
+func crop(row api.StyledRow, from, cols int) (text string, next int) {
+	var b strings.Builder
+	var pen api.RunStyle
+	next, end := from+cols, 0
+	for _, run := range row.Runs {
+		start := end
+		end += run.Width
+		lo, hi := max(start, from), min(end, from+cols)
+		if lo >= hi {
+			continue
+		}
+		if run.RunStyle != pen {
+			pen = run.RunStyle
+			b.WriteString(sgr(pen))
+		}
+		switch runes := []rune(plain(run.Text)); {
+		case !run.Cluster:
+			b.WriteString(string(runes[min(lo-start, len(runes)):min(hi-start, len(runes))]))
+		case lo > start:
+			b.WriteByte(' ')
+		case hi < end:
+			next = max(start, from+1)
+		default:
+			// Terminals disagree on the width of some clusters, and that must not move what follows.
+			if b.WriteString(string(runes)); hi < from+cols {
+				fmt.Fprintf(&b, "\x1b[%dG", hi-from+1)
+			}
+		}
+	}
+	if pen != (api.RunStyle{}) {
+		b.WriteString("\x1b[m")
+	}
+	return b.String(), next
+}
+
+// fold draws all of a row, on as many lines as that takes.
+func fold(row api.StyledRow, cols int) (lines []line) {
+	for from, width := 0, widthOf(row); ; {
+		text, next := crop(row, from, cols)
+		full := next == from+cols && next <= width
+		lines = append(lines, line{text, full && (next < width || row.Wrapped)})
+		if from = next; from >= width {
+			return lines
+		}
+	}
+}
+
+// plain keeps what another machine sent from steering the user's terminal.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+var underlineCodes = map[string]string{"single": ";4", "double": ";4;4:2", "curly": ";4;4:3", "dotted": ";4;4:4", "dashed": ";4;4:5"}
+
+func sgr(s api.RunStyle) string {
+	codes := "\x1b[0"
+	for code, on := range [...]bool{1: s.Bold, 2: s.Dim, 3: s.Italic, 5: s.Blink, 7: s.Inverse, 8: s.Hidden, 9: s.Strike} {
+		if on {
+			codes += ";" + strconv.Itoa(code)
+		}
+	}
+	return codes + underlineCodes[s.Underline] + colour(s.Fg, 30) + colour(s.Bg, 40) + "m"
+}
+
+// colour gives the first 16 their short codes, which every terminal knows.
+func colour(name string, base uint64) string {
+	if name == "" {
+		return ""
+	}
+	if hex, isRGB := strings.CutPrefix(name, "#"); isRGB {
+		n, _ := strconv.ParseUint(hex, 16, 24) // A bad one is some colour.
+		return fmt.Sprintf(";%d;2;%d;%d;%d", base+8, n>>16, n>>8&0xff, n&0xff)
+	}
+	switch n, _ := strconv.ParseUint(name, 10, 8); {
+	case n < 8:
+		return fmt.Sprintf(";%d", base+n)
+	case n < 16:
+		return fmt.Sprintf(";%d", base+60+n-8)
+	default:
+		return fmt.Sprintf(";%d;5;%d", base+8, n)
+	}
+}

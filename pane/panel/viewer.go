@@ -1,0 +1,89 @@
+package panel
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/keeper"
+	"panemesh/pane/screen"
+)
+
+// Glance calls look with the screen, which it must not keep, with the holder of the
+// input and with the program's end, if any. The channel closes when one of them may have changed.
+func (p *Panel) Glance(look func(*screen.Terminal, api.InputHolder, *api.Ending)) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	look(p.screen(), p.holder(), p.Ending)
+	if p.changed == nil {
+		p.changed = make(chan struct{})
+	}
+	return p.changed
+}
+
+// ReadLog delivers the log of this run of the panel, as far as it has been written.
+func (p *Panel) ReadLog(deliver func(keeper.Entry) error) error {
+	return keeper.ReadLog(p.set.Dir, p.terminal, 0, deliver)
+}
+
+// enterKey matches Enter as a terminal sends it, with or without the kitty keyboard protocol.
+var enterKey = regexp.MustCompile(`[\r\n]|\x1b\[13(;(1|65|129|193)(:1)?)?u`)
+
+// Operate writes what a viewer did. If that is typing, and allowed, it calls typing first.
+func (p *Panel) Operate(ctx context.Context, viewer string, in api.ViewerInput, typing func()) error {
+	ctx = context.WithValue(ctx, viewerKey{}, viewer)
+	var typed, reported []byte
+	p.locked(func() { typed, reported = encodeInput(p.screen(), in) })
+	// Nobody needs to be told that a report was refused.
+	if len(reported) > 0 && p.mayWrite(ctx) == nil {
+		if err := p.gone(p.set.Keeper.Write(ctx, p.terminal, reported)); err != nil {
+			return err
+		}
+	}
+	if len(typed) == 0 && in.Keys == "" {
+		return nil
+	}
+	if err := p.mayWrite(ctx); err != nil {
+		return err
+	}
+	typing()
+	if len(typed) > 0 {
+		p.locked(func() { p.typedAt = time.Now() })
+		if err := p.write(ctx, typed); err != nil {
+			return err
+		}
+		if enterKey.Match(in.Data) {
+			p.answeredByHand()
+		}
+	}
+	if in.Keys == "" {
+		return nil
+	}
+	_, err := p.Input(ctx, &api.PanelsInputRequest{Keys: in.Keys})
+	return err
+}
+
+// encodeInput puts a viewer's input in the form that the program has asked for.
+func encodeInput(t *screen.Terminal, in api.ViewerInput) (typed, reported []byte) {
+	modes := t.Modes()
+	typed, reported = in.Data, in.Report
+	if len(in.Paste) > 0 && modes.BracketedPaste {
+		// Without Escape, nothing in the text can end the paste.
+		typed = append(append(append(typed, pasteStart...), bytes.ReplaceAll(in.Paste, []byte("\x1b"), nil)...), pasteEnd...)
+	} else {
+		typed = append(typed, in.Paste...)
+	}
+	if in.Mouse != nil {
+		reported = append(reported, t.EncodeMouse(*in.Mouse)...)
+	}
+	switch {
+	case in.Focus == nil || !modes.Focus:
+	case *in.Focus:
+		reported = append(reported, "\x1b[I"...)
+	default:
+		reported = append(reported, "\x1b[O"...)
+	}
+	return typed, reported
+}

@@ -1,0 +1,145 @@
+package screen
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"panemesh/api"
+)
+
+// alerts are what a program did that leaves no trace on the screen. No checkpoint holds them.
+type alerts struct {
+	bells, copies int
+	copied        *api.Copied
+}
+
+// noteCopy keeps an OSC 52 that sets the clipboard. One that asks for it is never passed on.
+func (t *Terminal) noteCopy(body []byte) {
+	selection, encoded, _ := strings.Cut(string(body), ";")
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
+	if err == nil && len(data) > 0 && strings.Trim(selection, "cpqs01234567") == "" {
+		t.alerts.copies++
+		t.alerts.copied = &api.Copied{Selection: selection, Data: data}
+	}
+}
+
+// Mirror remembers what one viewer has been sent, in about the size of one screen's text.
+type Mirror struct {
+	// History is the most rows of scrollback that a frame carries.
+	History int
+
+	state api.FrameState
+	rows  [][]byte
+	// sent is the number of the first row that has not gone out as history, once any could have.
+	sent    int64
+	begun   bool
+	alerts  alerts
+	scratch []byte
+}
+
+// Next returns what has changed since the last call, and reports whether anything has.
+func (m *Mirror) Next(t *Terminal) (f api.Frame, changed bool) {
+	f.FrameState = t.frameState()
+	if m.rows == nil {
+		m.alerts = t.alerts
+	}
+	if f.Cols != m.state.Cols || f.Rows != m.state.Rows {
+		// A reflow numbers the rows anew.
+		if m.begun {
+			m.sent = t.resizedAt
+		}
+		m.rows = make([][]byte, t.rows)
+	}
+	for y, r := range t.grid.rows {
+		m.scratch = append(r.pack(m.scratch[:0]), 0)
+		if r.wrapped {
+			m.scratch[len(m.scratch)-1] = 1
+		}
+		if !bytes.Equal(m.scratch, m.rows[y]) {
+			m.rows[y] = append(m.rows[y][:0], m.scratch...)
+			f.Changed = append(f.Changed, api.ChangedRow{Y: y, StyledRow: r.styled()})
+		}
+	}
+	if t.onPrimary() {
+		f.History, m.sent = t.styledHistory(int(min(f.Top-m.sent, int64(m.History)))), f.Top
+		m.begun = true
+	}
+	if f.Bell = t.alerts.bells > m.alerts.bells; t.alerts.copies > m.alerts.copies {
+		f.Copy = t.alerts.copied
+	}
+	changed = f.FrameState != m.state || len(f.Changed)+len(f.History) > 0 || f.Bell || f.Copy != nil
+	m.state, m.alerts = f.FrameState, t.alerts
+	return f, changed
+}
+
+func (t *Terminal) frameState() api.FrameState {
+	cursor, modes := t.Cursor(), t.Modes()
+	return api.FrameState{
+		Cols: t.cols, Rows: t.rows, Top: t.history.end(), Title: t.title,
+		Cursor: api.FrameCursor{X: cursor.X, Y: cursor.Y, Visible: cursor.Visible, Shape: int(cursor.Shape)},
+		Modes: api.FrameModes{
+			AltScreen: modes.AltScreen, AppCursor: modes.AppCursor, AppKeypad: modes.AppKeypad, Focus: modes.Focus,
+			AltScroll: modes.AltScroll, Mouse: int(modes.Mouse), KittyFlags: modes.KittyFlags, ModifyOtherKeys: modes.ModifyOtherKeys,
+		},
+	}
+}
+
+// styledHistory returns the newest n rows of the scrollback.
+func (t *Terminal) styledHistory(n int) (rows []api.StyledRow) {
+	if n <= 0 {
+		return nil
+	}
+	var r row
+	for packed, wrapped := range t.history.from(max(t.history.len-n, 0)) {
+		r.unpack(packed, wrapped, t.cols)
+		rows = append(rows, r.styled())
+	}
+	return rows
+}
+
+func (r *row) styled() api.StyledRow {
+	end := len(r.glyphs)
+	for !r.wrapped && end > 0 && r.glyphs[end-1] == blank && r.inkAt(end-1) == 0 {
+		end--
+	}
+	out := api.StyledRow{Wrapped: r.wrapped}
+	text := make([]byte, 0, 256)
+	for x := 0; x < end; {
+		k, g := r.inkAt(x), r.glyphs[x]
+		next := x + max(g.width(), 1)
+		text = r.appendGlyph(text[:0], g)
+		for ; g <= glyphValue && next < end && r.glyphs[next] <= glyphValue && r.inkAt(next) == k; next++ {
+			text = r.appendGlyph(text, r.glyphs[next])
+		}
+		out.Runs = append(out.Runs, api.StyledRun{Text: string(text), Width: next - x, Cluster: g > glyphValue, RunStyle: k.style().runStyle()})
+		x = next
+	}
+	return out
+}
+
+func (s Style) runStyle() api.RunStyle {
+	has := func(a Attr) bool { return s.Attrs&a != 0 }
+	style := api.RunStyle{
+		Fg: s.Fg.runColor(), Bg: s.Bg.runColor(),
+		Bold: has(Bold), Dim: has(Dim), Italic: has(Italic), Blink: has(Blink), Inverse: has(Inverse), Hidden: has(Hidden), Strike: has(Strike),
+	}
+	for kind, name := range [...]string{"", "single", "double", "curly", "dotted", "dashed"} {
+		if s.Attrs&anyUnderline == underlines[kind] {
+			style.Underline = name
+		}
+	}
+	return style
+}
+
+func (c Color) runColor() string {
+	if n, ok := c.Index(); ok {
+		return strconv.Itoa(int(n))
+	}
+	if r, g, b, ok := c.RGB(); ok {
+		return fmt.Sprintf("#%02x%02x%02x", r, g, b)
+	}
+	return ""
+}

@@ -6,14 +6,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"net"
 	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/net/http2"
 	"tailscale.com/control/controlhttp/controlhttpserver"
+	"tailscale.com/net/netutil"
 	"tailscale.com/net/tsaddr"
 	"tailscale.com/tailcfg"
 	"tailscale.com/types/key"
@@ -73,7 +74,17 @@ func (t *Tailnet) serveNoise(w http.ResponseWriter, r *http.Request) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /machine/register", func(w http.ResponseWriter, r *http.Request) { t.serveRegister(w, r, conn.Peer()) })
 	mux.HandleFunc("POST /machine/map", func(w http.ResponseWriter, r *http.Request) { t.serveMap(w, r, conn.Peer()) })
-	new(http2.Server).ServeConn(conn, &http2.ServeConnOpts{Context: r.Context(), Handler: mux, BaseConfig: &http.Server{ErrorLog: t.server.ErrorLog}})
+	open, closed := context.WithCancel(r.Context())
+	defer closed()
+	server := &http.Server{Handler: mux, ErrorLog: t.server.ErrorLog, Protocols: new(http.Protocols)}
+	server.Protocols.SetUnencryptedHTTP2(true)
+	server.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			closed()
+		}
+	}
+	_ = server.Serve(netutil.NewOneConnListener(conn, nil)) // It returns once it has taken the connection.
+	<-open.Done()
 }
 
 func (t *Tailnet) serveRegister(w http.ResponseWriter, r *http.Request, machine key.MachinePublic) {

@@ -36,8 +36,9 @@ func (t *Tracker) gist(s Sight) (g Gist) {
 	if t.Verdict.Source == sourceStatus && t.Verdict.Text != "" {
 		g.Reported = api.TokenFrom(t.Verdict.Text)
 	}
-	if q := t.question(s); s.Question != "" || len(q.Choices) > 0 {
-		g.Shown = api.TokenFrom(fmt.Sprint(s.Question, q.Choices))
+	// Not the choices: their labels change as somebody types an answer.
+	if s.Question != "" {
+		g.Shown = api.TokenFrom(s.Question)
 	}
 	return g
 }

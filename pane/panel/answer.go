@@ -56,6 +56,9 @@ type reply struct {
 	// confirm says that the keys may need an Enter after them.
 	confirm bool
 	asked   bool
+	// question is what it answers, which has blocked the agent since then.
+	question string
+	since    time.Time
 }
 
 func (p *Panel) answerQuestion(ctx context.Context, req *api.AgentsAnswerRequest) (*api.AgentsAnswerResult, error) {
@@ -63,7 +66,11 @@ func (p *Panel) answerQuestion(ctx context.Context, req *api.AgentsAnswerRequest
 	var refusal error
 	_, err := p.await(ctx, answerLimit, func(now time.Time) (bool, time.Duration) {
 		p.observe(now)
-		if answer, refusal = p.replyTo(req); refusal != nil || answer.asked || !hasComposer(p.rules()) {
+		if answer, refusal = p.replyTo(req); refusal != nil || answer.asked {
+			return true, 0
+		}
+		answer.question, answer.since = p.Tracker.Question(p.sight, p.terminal).Text, p.Tracker.Verdict.Since
+		if !hasComposer(p.rules()) {
 			return true, 0
 		}
 		left := dialogArming - min(now.Sub(p.sight.Since), now.Sub(p.Tracker.Verdict.Since))
@@ -76,7 +83,7 @@ func (p *Panel) answerQuestion(ctx context.Context, req *api.AgentsAnswerRequest
 	if answer.asked {
 		res.Answered, err = p.answerAsk(ctx, answer.label)
 	} else {
-		res.Answered, err = p.answerDialog(ctx, req.ID, answer)
+		res.Answered, err = p.answerDialog(ctx, answer)
 	}
 	if err == nil {
 		res.Question, err = p.Question(ctx)
@@ -90,11 +97,12 @@ func (p *Panel) answerQuestion(ctx context.Context, req *api.AgentsAnswerRequest
 	return res, err
 }
 
-func (p *Panel) answerDialog(ctx context.Context, id string, answer reply) (answered bool, err error) {
+func (p *Panel) answerDialog(ctx context.Context, answer reply) (answered bool, err error) {
 	moved := func() bool {
 		q := p.Tracker.Question(p.sight, p.terminal)
 		// A dialog is wiped before the agent reports that it goes on, and what is left is no new question.
-		return q == nil || q.ID != id && (len(q.Choices) > 0 || !hasComposer(p.rules()))
+		return q == nil || !p.Tracker.Verdict.Since.Equal(answer.since) ||
+			q.Text != answer.question && (len(q.Choices) > 0 || !hasComposer(p.rules()))
 	}
 	for _, key := range answer.keys {
 		if err := p.write(ctx, key); err != nil {

@@ -68,7 +68,7 @@ func ExplainCapture(dir datadir.Dir, req *api.AgentsExplainRequest) (*api.Agents
 			rules = cmp.Or(agents.ByApp(status.App), rules)
 		}
 	}})
-	_, _ = t.Write(withCarriageReturns(req.Capture)) // It takes anything.
+	t.Write(withCarriageReturns(req.Capture))
 	if rules = cmp.Or(rules, agents.ByScreen(t)); req.Agent != "" {
 		if rules, err = named(agents, req.Agent, file); err != nil {
 			return nil, err

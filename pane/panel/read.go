@@ -141,10 +141,10 @@ const gapNotice = "\x18\r\n[runpane: some output is missing here]\r\n"
 func draw(t *screen.Terminal, e keeper.Entry) {
 	switch e.Kind {
 	case keeper.Output:
-		_, _ = t.Write(e.Data) // It takes anything.
+		t.Write(e.Data)
 	case keeper.Resize:
 		t.Resize(e.Cols, e.Rows)
 	case keeper.Gap:
-		_, _ = t.Write([]byte(gapNotice))
+		t.Write([]byte(gapNotice))
 	}
 }

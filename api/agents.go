@@ -54,18 +54,27 @@ type Agent struct {
 	Located
 }
 
-// PaneLink is the address that opens a panel.
+// PaneLink is the address that opens a Pane, at a panel if one is given.
 func PaneLink(paneID, panelID string) string {
+	if panelID == "" {
+		return "pane://open?pane=" + paneID
+	}
 	return "pane://open?pane=" + paneID + "&panel=" + panelID
 }
 
 // AgentsList lists agents.
-var AgentsList = declare[PanesListRequest, AgentsListResult](Command{
+var AgentsList = declare[AgentsListRequest, AgentsListResult](Command{
 	Name:    "agents list",
 	Summary: "List the agents of every machine, and what each is doing",
 	Place:   AtLocal,
 	Access:  Read,
 })
+
+// AgentsListRequest is the request of `agents list`.
+type AgentsListRequest struct {
+	Common
+	RepoFilter
+}
 
 // AgentsListResult is the result of `agents list`.
 type AgentsListResult struct {

@@ -39,6 +39,8 @@ type Target struct {
 	Pane, Panel string
 	// ID is that of anything else which has an owner, such as a turn.
 	ID string
+	// Archived says that Pane is one that has been archived.
+	Archived bool
 }
 
 // Targeted is a request that is served by the owner of a Pane or panel.

@@ -133,9 +133,10 @@ func (c *Command) NewResult() Result { return reflect.New(c.result).Interface().
 var Groups = map[string]string{
 	"agents":    "Start coding agents, prompt them and learn their state",
 	"daemon":    "Start, stop and inspect this machine's daemon",
+	"folders":   "Group the Panes of a repository",
 	"lock":      "Take turns on a shared resource",
 	"panels":    "Open, drive and read the terminals of a Pane",
-	"panes":     "Create and list Panes: a git worktree each",
+	"panes":     "Create, commit in and archive Panes: a git worktree each",
 	"repos":     "Register and list git repositories",
 	"shell":     "Manage the login environment that programs start in",
 	"tag":       "Tag terminals, to address several at once",

@@ -24,7 +24,13 @@ type Pane struct {
 	Pinned       bool      `json:"pinned"`
 	CreatedAt    time.Time `json:"createdAt"`
 	LastActivity time.Time `json:"lastActivity"`
-	Ownership    string    `json:"ownership"`
+	// Ownership is pane, or external for an adopted worktree.
+	Ownership  string `json:"ownership"`
+	Archived   bool   `json:"archived,omitempty"`
+	FolderID   string `json:"folderId,omitempty"`
+	FolderName string `json:"folderName,omitempty"`
+	// Port is the PANE_PORT of its programs.
+	Port int `json:"port,omitempty"`
 	Located
 }
 
@@ -42,6 +48,7 @@ var PanesList = declare[PanesListRequest, PanesListResult](Command{
 type PanesListRequest struct {
 	Common
 	RepoFilter
+	Archived bool `json:"archived,omitempty" flag:"archived" help:"List the archived Panes instead"`
 }
 
 // PanesListResult is the result of `panes list`.
@@ -98,7 +105,7 @@ type PanesCreateRequest struct {
 	Pinned   bool        `json:"pinned,omitempty" flag:"pinned" help:"Has no effect: new Panes are pinned"`
 	NoPinned bool        `json:"noPinned,omitempty" flag:"no-pinned" help:"Leave the Pane unpinned"`
 	Opening
-	Timeout     *Millis `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"How long git may take for each Pane (default 10m)"`
+	Timeout     *Millis `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"How long git, and then the setup script, may take for each Pane (default 10m)"`
 	Concurrency int     `json:"concurrency,omitempty" flag:"concurrency" value:"count" help:"Has no effect: the Panes of a request are made one after another"`
 	Preview
 }
@@ -125,10 +132,11 @@ func (r *PanesCreateRequest) Check() error {
 	switch {
 	case r.Panes == nil && r.Name == "":
 		return Errorf(CodeInvalid, "panes create needs --name, or --from-json with a list of panes")
-	case r.Panes != nil && (r.PaneFlags != PaneFlags{} || r.ToolFlags != ToolFlags{}):
-		return Errorf(CodeInvalid, "a list of panes cannot be combined with the flags that describe one Pane")
-	case r.Panes != nil && (len(r.Panes) == 0 || len(r.Panes) > MaxPanesPerRequest):
-		return Errorf(CodeInvalid, `"panes" must list from 1 to %d Panes`, MaxPanesPerRequest)
+	case r.Pinned && r.NoPinned:
+		return Errorf(CodeInvalid, "--pinned and --no-pinned cannot be combined")
+	}
+	if err := checkList(r.Panes, r.PaneFlags != PaneFlags{} || r.ToolFlags != ToolFlags{}); err != nil {
+		return err
 	}
 	for _, spec := range r.Specs() {
 		if err := cmp.Or(CheckName("a Pane's name", spec.Name), spec.Tool.check()); err != nil {
@@ -136,6 +144,17 @@ func (r *PanesCreateRequest) Check() error {
 		}
 	}
 	return r.check()
+}
+
+// checkList checks the "panes" of a request. described says that flags describe one Pane too.
+func checkList[Spec any](panes []Spec, described bool) error {
+	switch {
+	case panes != nil && described:
+		return Errorf(CodeInvalid, "a list of panes cannot be combined with the flags that describe one Pane")
+	case panes != nil && (len(panes) == 0 || len(panes) > MaxPanesPerRequest):
+		return Errorf(CodeInvalid, `"panes" must list from 1 to %d Panes`, MaxPanesPerRequest)
+	}
+	return nil
 }
 
 // RepoSelector implements InRepo.

@@ -106,6 +106,12 @@ type PaneRecord struct {
 	Base         string `json:"base"`
 	Pinned       bool   `json:"pinned"`
 	ActivePanel  string `json:"activePanel,omitempty"`
+	// PinnedAt is zero for the pin that it was made with.
+	PinnedAt time.Time `json:"pinnedAt,omitzero"`
+	// External says that its worktree was adopted, and so is not ours to remove.
+	External bool `json:"external,omitempty"`
+	// Folder is the id of its Folder.
+	Folder string `json:"folder,omitempty"`
 	// Port is the first of the ten that the Pane's programs may use.
 	Port      int       `json:"port"`
 	CreatedAt time.Time `json:"createdAt"`

@@ -15,6 +15,7 @@ import (
 	"panemesh/pane"
 	"panemesh/pane/agent/cost"
 	"panemesh/pane/keeper"
+	"panemesh/pane/life"
 	"panemesh/pane/lock"
 	"panemesh/pane/panel"
 	"panemesh/pane/roster"
@@ -44,6 +45,7 @@ func (n *Node) wire() (err error) {
 		Reachable: func(machineID string) bool { return !n.fleet.Locate(machineID).Stale },
 	})
 	history := &commits.Service{Dir: dir, Login: n.login, Roster: n.roster, Caller: caller}
+	lives := &life.Service{Panes: n.panes}
 	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Caller: caller, Log: n.log}
 
 	for _, s := range []service{
@@ -55,6 +57,7 @@ func (n *Node) wire() (err error) {
 		&terminal.Service{Panes: n.panes},
 		history,
 		&viewer.Service{Panel: n.panes.Panel},
+		lives,
 		locks,
 		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},
@@ -66,6 +69,7 @@ func (n *Node) wire() (err error) {
 	n.chores = []func(context.Context){
 		n.keepHouse,
 		n.panes.Run,
+		lives.Run,
 		locks.Run,
 		letters.Run,
 	}

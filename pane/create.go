@@ -11,6 +11,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/bus"
+	"panemesh/pane/script"
 )
 
 const (
@@ -24,27 +25,57 @@ func (s *Service) createPanes(ctx context.Context, req *api.PanesCreateRequest) 
 		return nil, err
 	}
 	seed, specs := seedOf(req), req.Specs()
-	res := &api.PanesCreateResult{Outcome: api.Done, DryRun: req.DryRun, Items: make([]api.CreatedPane, len(specs))}
+	var previewed []string
+	b := batch{size: len(specs), single: req.Panes == nil, dryRun: req.DryRun, how: req.Opening}
+	res, err := b.run(ctx, func(i int, item *api.CreatedPane) (o opening, err error) {
+		order := paneOrder{
+			PaneSpec: specs[i], repo: repo, seed: fmt.Sprint(seed, "/", i), gitLimit: req.Timeout.Or(defaultGitLimit), taken: previewed,
+		}
+		item.Name, item.Pinned = strings.TrimSpace(order.Name), *order.Pinned
+		var pane api.PaneRecord
+		if req.DryRun {
+			pane, o, err = s.previewPane(ctx, order)
+			previewed = append(previewed, pane.WorktreePath, pane.Branch)
+		} else {
+			pane, o, err = s.createPane(ctx, order)
+		}
+		if err == nil {
+			item.WorktreePath, item.Branch = pane.WorktreePath, pane.Branch
+		}
+		return o, err
+	})
+	if err == nil {
+		res.Repo = s.Roster.RepoRow(req.From, s.Bus.MachineID(), repo)
+	}
+	return res, err
+}
+
+// batch is the Panes of one request. They are made in turn, and waited for together.
+type batch struct {
+	size           int
+	single, dryRun bool
+	how            api.Opening
+}
+
+func (b batch) run(ctx context.Context, open func(int, *api.CreatedPane) (opening, error)) (*api.PanesCreateResult, error) {
+	res := &api.PanesCreateResult{Outcome: api.Done, DryRun: b.dryRun, Items: make([]api.CreatedPane, b.size)}
 	var waits sync.WaitGroup
 	defer waits.Wait()
-	var previewed []string
-	for i, spec := range specs {
-		order := paneOrder{
-			PaneSpec: spec, repo: repo, seed: fmt.Sprint(seed, "/", i), gitLimit: req.Timeout.Or(defaultGitLimit), taken: previewed,
-		}
+	for i := range res.Items {
 		item := &res.Items[i]
-		*item = api.CreatedPane{Index: i, Name: strings.TrimSpace(spec.Name), Pinned: *spec.Pinned}
-		if req.DryRun {
-			err = s.previewPane(ctx, order, item)
-			previewed = append(previewed, item.WorktreePath, item.Branch)
-		} else {
-			err = s.openPane(ctx, order, req.Opening, item, &waits)
-		}
-		// A single Pane that could not be made is a failed command, and so can be tried again under its operation id.
-		if err != nil && (req.Panes == nil || ctx.Err() != nil) {
+		item.Index = i
+		switch o, err := open(i, item); {
+		case err != nil && (b.single || ctx.Err() != nil):
+			// A single Pane that could not be made is a failed command, and so can be tried again under its operation id.
 			return nil, err
-		} else if err != nil {
+		case err != nil:
 			item.Error = api.AsError(err)
+		case b.dryRun:
+			item.Tool, item.Warnings = &o.launch.ToolInfo, o.launch.Warnings
+		default:
+			item.PaneID = o.Record().PaneID
+			item.SessionID = item.PaneID
+			waits.Go(func() { item.Opened = o.describe(ctx, b.how, true) })
 		}
 	}
 	waits.Wait()
@@ -53,7 +84,6 @@ func (s *Service) createPanes(ctx context.Context, req *api.PanesCreateRequest) 
 		item.OK = item.Error == nil && (item.Readiness == nil || item.Readiness.OK)
 		res.OK = res.OK && item.OK
 	}
-	res.Repo = s.Roster.RepoRow(req.From, s.Bus.MachineID(), repo)
 	return res, ctx.Err()
 }
 
@@ -68,25 +98,13 @@ type paneOrder struct {
 	taken []string
 }
 
-func (s *Service) previewPane(ctx context.Context, order paneOrder, item *api.CreatedPane) error {
+func (s *Service) previewPane(ctx context.Context, order paneOrder) (api.PaneRecord, opening, error) {
 	launch, err := s.checkTool(ctx, order.Tool, order.repo.Path)
 	if err != nil {
-		return err
+		return api.PaneRecord{}, opening{}, err
 	}
 	plan, err := s.planPane(ctx, order)
-	item.WorktreePath, item.Branch, item.Tool, item.Warnings = plan.Pane.WorktreePath, plan.Pane.Branch, &launch.ToolInfo, launch.Warnings
-	return err
-}
-
-// openPane makes a Pane and its first panel. The wait for the panel to be ready is added to waits.
-func (s *Service) openPane(ctx context.Context, order paneOrder, how api.Opening, item *api.CreatedPane, waits *sync.WaitGroup) error {
-	pane, opening, err := s.createPane(ctx, order)
-	if err != nil {
-		return err
-	}
-	item.SessionID, item.PaneID, item.WorktreePath, item.Branch = pane.ID, pane.ID, pane.WorktreePath, pane.Branch
-	waits.Go(func() { item.Opened = opening.describe(ctx, how, true) })
-	return nil
+	return plan.Pane, opening{launch: launch}, err
 }
 
 // createPane makes a Pane with its first panel, or nothing.
@@ -102,10 +120,19 @@ func (s *Service) createPane(ctx context.Context, order paneOrder) (api.PaneReco
 			return api.PaneRecord{}, opening{}, err
 		}
 	}
+	var warnings []api.Warning
+	if _, started := bus.Get[api.PanelRecord](s.Bus, s.Bus.MachineID(), s.panelID(order.seed)); !started {
+		warnings = s.RunScript(ctx, plan.Pane, script.Setup, order.seed, order.gitLimit)
+	}
+	// The setup script leaves time to archive the Pane, whose worktree is then no longer ours.
+	if _, err := s.Pane(plan.Pane.ID); err != nil || ctx.Err() != nil {
+		return plan.Pane, opening{}, cmp.Or(err, ctx.Err())
+	}
 	opened, err := s.openPanel(ctx, plan.Pane, order.Tool, order.attachments, order.seed)
+	opened.launch.Warnings = append(opened.launch.Warnings, warnings...)
 	// A daemon that is stopping leaves the Pane for the retry to finish.
 	if err != nil && !retried && ctx.Err() == nil {
-		err = errors.Join(err, s.Bus.Delete(plan.Pane, api.Event{Kind: api.EventPaneGone}), s.git(ctx).Discard(ctx, plan.Worktree))
+		err = errors.Join(err, s.ClosePanels(ctx, plan.Pane.ID), s.Bus.Delete(plan.Pane, api.Event{Kind: api.EventPaneGone}), s.Git(ctx).Discard(ctx, plan.Worktree))
 	}
 	return plan.Pane, opened, err
 }
@@ -114,8 +141,8 @@ func (s *Service) paneID(order paneOrder) string {
 	return api.MakeID(api.KindPane, s.Bus.MachineID(), order.seed)
 }
 
-// updatePane changes one of this machine's Panes.
-func (s *Service) updatePane(id string, change func(*api.PaneRecord)) error {
+// UpdatePane changes one of this machine's Panes.
+func (s *Service) UpdatePane(id string, change func(*api.PaneRecord)) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	pane, err := s.Pane(id)

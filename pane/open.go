@@ -35,7 +35,17 @@ func (s *Service) checkTool(ctx context.Context, tool api.Tool, dir string) (pan
 	return s.panels.Plan(ctx, panel.Program{Tool: withoutInput(tool), Dir: dir}, prompt)
 }
 
-func (s *Service) openPanel(ctx context.Context, pane api.PaneRecord, tool api.Tool, files []api.Attachment, seed string) (o opening, err error) {
+func (s *Service) openPanel(ctx context.Context, pane api.PaneRecord, tool api.Tool, files []api.Attachment, seed string) (opening, error) {
+	return s.openPanelIn(ctx, pane, tool, "", files, seed)
+}
+
+// Reopen starts in a new panel a tool that a Pane has run before, in its conversation if it had one.
+func (s *Service) Reopen(ctx context.Context, pane api.PaneRecord, tool api.Tool, conversation, seed string) (*panel.Panel, error) {
+	o, err := s.openPanelIn(ctx, pane, tool, conversation, nil, seed)
+	return o.Panel, err
+}
+
+func (s *Service) openPanelIn(ctx context.Context, pane api.PaneRecord, tool api.Tool, conversation string, files []api.Attachment, seed string) (o opening, err error) {
 	if pane.IsScratch() {
 		if pane.WorktreePath, err = os.UserHomeDir(); err != nil {
 			return o, err
@@ -43,7 +53,7 @@ func (s *Service) openPanel(ctx context.Context, pane api.PaneRecord, tool api.T
 	}
 	start := panel.Start{
 		ID: s.panelID(seed), PaneID: pane.ID, Turn: s.panels.TurnID(seed),
-		Program: panel.Program{Tool: withoutInput(tool), Dir: pane.WorktreePath, Env: []string{"PANE_PORT=" + strconv.Itoa(pane.Port)}},
+		Program: panel.Program{Tool: withoutInput(tool), Dir: pane.WorktreePath, Resume: conversation, Env: []string{"PANE_PORT=" + strconv.Itoa(pane.Port)}},
 	}
 	if o.launch, err = s.checkTool(ctx, tool, pane.WorktreePath); err != nil {
 		return o, err
@@ -84,7 +94,7 @@ func (s *Service) createPanel(ctx context.Context, req *api.PanelsCreateRequest)
 	record := o.Record()
 	active := req.Focus || !req.NoFocus && req.Source != "agent" || len(s.Roster.Panels(pane.ID)) == 1
 	if active {
-		if err := s.updatePane(pane.ID, func(p *api.PaneRecord) { p.ActivePanel = record.ID }); err != nil {
+		if err := s.UpdatePane(pane.ID, func(p *api.PaneRecord) { p.ActivePanel = record.ID }); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +117,7 @@ func (s *Service) Remove(ctx context.Context, p *panel.Panel) error {
 	if err := s.panels.Remove(ctx, p); err != nil {
 		return err
 	}
-	return s.updatePane(ref.PaneID, func(pane *api.PaneRecord) {
+	return s.UpdatePane(ref.PaneID, func(pane *api.PaneRecord) {
 		if pane.ActivePanel != ref.PanelID {
 			return
 		}

@@ -35,12 +35,16 @@ func (s *Service) planPane(ctx context.Context, order paneOrder) (panePlan, erro
 		Repo: order.repo.Path, Parent: filepath.Join(chosen.Worktrees.Dir, folderOf(order.repo)),
 		Name: nameOf(order.PaneSpec), Branch: order.Branch, Base: order.BaseBranch, Taken: slices.Clone(order.taken),
 	}
-	for _, pane := range bus.Own[api.PaneRecord](s.Bus) {
+	panes := slices.Clone(bus.Own[api.PaneRecord](s.Bus))
+	for _, archived := range bus.Own[api.ArchivedPane](s.Bus) {
+		panes = append(panes, archived.PaneRecord)
+	}
+	for _, pane := range panes {
 		if pane.RepoID == order.repo.ID {
 			request.Taken = append(request.Taken, pane.WorktreePath, pane.Branch)
 		}
 	}
-	tree, err := s.git(ctx).Plan(ctx, request)
+	tree, err := s.Git(ctx).Plan(ctx, request)
 	return panePlan{Worktree: tree, Pane: api.PaneRecord{
 		ID: s.paneID(order), Name: strings.TrimSpace(order.Name), RepoID: order.repo.ID,
 		WorktreePath: tree.Path, Branch: tree.Branch, Base: tree.Base, Pinned: *order.Pinned,
@@ -90,24 +94,30 @@ func (s *Service) makeWorktree(ctx context.Context, order paneOrder) (plan paneP
 
 func (s *Service) carryOut(ctx context.Context, plan *panePlan) error {
 	defer os.Remove(s.planPath(plan.Pane.ID))
-	git := s.git(ctx)
+	git := s.Git(ctx)
 	if err := git.Create(ctx, plan.Worktree); err != nil {
 		return err
 	}
-	if err := errors.Join(s.markUsed(plan.Pane.RepoID), s.recordPane(&plan.Pane)); err != nil {
+	if err := errors.Join(s.markUsed(plan.Pane.RepoID), s.RecordPane(&plan.Pane)); err != nil {
 		return errors.Join(err, s.Bus.Delete(plan.Pane, api.Event{Kind: api.EventPaneGone}), git.Discard(context.WithoutCancel(ctx), plan.Worktree))
 	}
 	return nil
 }
 
-func (s *Service) recordPane(pane *api.PaneRecord) (err error) {
+// RecordPane publishes a Pane whose worktree is ready, and gives it its ports.
+func (s *Service) RecordPane(pane *api.PaneRecord) (err error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	// Callers compare it with directories that the kernel has resolved.
 	if pane.WorktreePath, err = filepath.EvalSymlinks(pane.WorktreePath); err != nil {
 		return err
 	}
-	pane.Port = freePort(pane.ID, bus.Own[api.PaneRecord](s.Bus))
+	if err := s.CheckVacant(*pane); err != nil {
+		return err
+	}
+	if pane.Port, err = freePort(*pane, bus.Own[api.PaneRecord](s.Bus), listening); err != nil {
+		return err
+	}
 	return s.Bus.Put(*pane, api.Event{Kind: api.EventPaneCreated})
 }
 

@@ -18,7 +18,7 @@ func (s *Service) addRepo(ctx context.Context, req *api.ReposAddRequest) (*api.R
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.git(ctx).Inspect(ctx, path)
+	found, err := s.Git(ctx).Inspect(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (s *Service) Identify(ctx context.Context, dir string) *api.RepoIdentity {
 	if last := s.identified.Load(); last != nil && last.dir == dir && time.Since(last.at) < time.Minute {
 		return &last.identity
 	}
-	found, err := s.git(ctx).Inspect(ctx, dir)
+	found, err := s.Git(ctx).Inspect(ctx, dir)
 	if err != nil {
 		return nil
 	}

@@ -17,7 +17,11 @@ func (s *Service) Scratch() (api.PaneRecord, error) {
 	if held, ok := bus.Get[api.PaneRecord](s.Bus, s.Bus.MachineID(), id); ok {
 		return held.Value, nil
 	}
-	pane := api.PaneRecord{ID: id, Name: api.ScratchName, Port: freePort(id, bus.Own[api.PaneRecord](s.Bus)), CreatedAt: time.Now().UTC()}
+	pane := api.PaneRecord{ID: id, Name: api.ScratchName, CreatedAt: time.Now().UTC()}
+	var err error
+	if pane.Port, err = freePort(pane, bus.Own[api.PaneRecord](s.Bus), listening); err != nil {
+		return pane, err
+	}
 	return pane, s.Bus.Put(pane, api.Event{Kind: api.EventPaneCreated})
 }
 

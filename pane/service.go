@@ -70,6 +70,7 @@ func (s *Service) Warnings() []string {
 func (s *Service) Register(h api.Handlers) {
 	api.ReposAdd.Serve(h, s.addRepo)
 	api.PanesCreate.Serve(h, s.createPanes)
+	api.PanesAdopt.Serve(h, s.adoptPanes)
 
 	api.PanelsCreate.Serve(h, s.createPanel)
 	api.PanelsClose.Serve(h, s.closePanel)
@@ -143,7 +144,8 @@ func (s *Service) Pane(selector string) (api.PaneRecord, error) {
 	return pane.Value, err
 }
 
-func (s *Service) git(ctx context.Context) worktree.Git { return worktree.Git{Env: s.Login.Env(ctx)} }
+// Git runs git in the login environment.
+func (s *Service) Git(ctx context.Context) worktree.Git { return worktree.Git{Env: s.Login.Env(ctx)} }
 
 // seedOf is what the ids that a request makes are derived from, so that a retry makes the same ones.
 func seedOf(req api.Request) string { return cmp.Or(req.Head().OpID, api.NewOpID()) }

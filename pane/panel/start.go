@@ -121,6 +121,12 @@ func (s *Set) Resume(ctx context.Context, old *Panel) (p *Panel, conversation st
 	return p, saved.Launched.Resume, nil
 }
 
+// Sequel is what the panel would run if it were resumed.
+func (p *Panel) Sequel(ctx context.Context) Program {
+	next, _, _ := p.successor(ctx)
+	return next.Launched
+}
+
 // successor is the state in which the panel's next run begins, with the first prompt if that is still owed.
 func (p *Panel) successor(ctx context.Context) (next state, prompt, turn string) {
 	session, _ := p.Conversation(ctx)

@@ -23,9 +23,15 @@ func (r *Roster) listPanes(_ context.Context, req *api.PanesListRequest) (*api.P
 		res.Repo = new(r.RepoRow(req.From, repo.Origin, repo.Value))
 	}
 	panels := r.panelsByPane(func(string) bool { return true })
-	for _, pane := range r.panes(scope) {
+	panes := r.panes(scope)
+	if req.Archived {
+		panes = r.archived(scope)
+	}
+	for _, pane := range panes {
 		if inRepo(pane.Origin, pane.Value.RepoID) {
-			res.Panes = append(res.Panes, r.PaneRow(pane, panels[pane.Value.ID]))
+			row := r.PaneRow(pane, panels[pane.Value.ID])
+			row.Archived = req.Archived
+			res.Panes = append(res.Panes, row)
 		}
 	}
 	return res, nil
@@ -42,7 +48,13 @@ func (r *Roster) PaneRow(held bus.Held[api.PaneRecord], panels []bus.Held[api.Pa
 		ID: pane.ID, PaneID: pane.ID, Name: pane.Name, Status: "stopped", AgentStatus: "idle", AgentState: "none",
 		WorktreePath: pane.WorktreePath, Branch: pane.Branch, RepoID: pane.RepoID, RepoName: repo.Value.Name,
 		PanelCount: len(panels), Pinned: pane.Pinned, CreatedAt: pane.CreatedAt, LastActivity: held.At,
-		Ownership: "pane", Located: r.Machines.Locate(held.Origin),
+		Ownership: "pane", Port: pane.Port, Located: r.Machines.Locate(held.Origin),
+	}
+	if pane.External {
+		row.Ownership = "external"
+	}
+	if folder, ok := bus.Get[api.Folder](r.Bus, held.Origin, pane.Folder); ok {
+		row.FolderID, row.FolderName = folder.Value.ID, folder.Value.Name
 	}
 	for _, panel := range panels {
 		if panel.At.After(row.LastActivity) {
@@ -88,7 +100,7 @@ func (r *Roster) listPanels(_ context.Context, req *api.PanelsListRequest) (*api
 	return res, nil
 }
 
-func (r *Roster) listAgents(_ context.Context, req *api.PanesListRequest) (*api.AgentsListResult, error) {
+func (r *Roster) listAgents(_ context.Context, req *api.AgentsListRequest) (*api.AgentsListResult, error) {
 	scope, err := r.ScopeOf(req.Common)
 	if err != nil {
 		return nil, err

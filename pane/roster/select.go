@@ -15,6 +15,8 @@ func (r *Roster) Owner(c api.Common, t api.Target) (machineID, id string, err er
 	id = t.Pane + t.Panel + t.ID
 	if _, _, isID := api.ParseID(id); !isID {
 		switch {
+		case t.Archived:
+			id, err = r.ArchivedID(c, t.Pane)
 		case t.Pane != "":
 			id, err = r.PaneID(c, t.Pane)
 		case t.Panel != "":
@@ -190,6 +192,11 @@ func byName[T api.Thing](r *Roster, c api.Common, what, selector string, named f
 
 // missing tells "there is no such thing" from "it may be where nobody can look".
 func (r *Roster) missing(what, selector string, scope Scope) error {
+	for _, pane := range r.archived(scope) {
+		if what != archivedPane && (pane.Value.ID == selector || pane.Value.Name == selector) {
+			return api.Errorf(api.CodeNotFound, "the Pane %s is archived", pane.Value.Name).WithNext("runpane panes restore --pane %s --yes", pane.Value.ID)
+		}
+	}
 	if away := r.Machines.Reach(string(scope)).Unreachable; len(away) > 0 {
 		return api.Errorf(api.CodeUnreachable, "no %s %q is known here, but it may be on a machine that is unreachable: %s", what, selector, strings.Join(away, ", ")).
 			WithNext("try again when `runpane workspace list` shows it")

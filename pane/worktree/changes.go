@@ -104,8 +104,8 @@ func inProgress(gitDir string) string {
 	return ""
 }
 
-// some names the first few of many files.
-func some(names []string) string {
+// Some names the first few of many files.
+func Some(names []string) string {
 	const most = 10
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

@@ -69,7 +69,7 @@ func (g Git) LargeFiles(ctx context.Context, dir, commit string) (store string, 
 		}
 	}
 	if missing != nil {
-		return "", nil, api.Errorf(api.CodeConflict, "%s lacks the LFS objects of %s", dir, some(missing)).WithNext("run `git lfs pull` there")
+		return "", nil, api.Errorf(api.CodeConflict, "%s lacks the LFS objects of %s", dir, Some(missing)).WithNext("run `git lfs pull` there")
 	}
 	for _, walk := range [][]string{{commit + "^{tree}"}, {commit, "--not", "--remotes"}} {
 		out, err := g.run(ctx, dir, slices.Concat([]string{"rev-list", "--objects"}, walk, []string{"--"})...)

@@ -89,12 +89,12 @@ func (c changes) recordable(dir, operation string) error {
 	case operation != "":
 		return api.Errorf(api.CodeConflict, "git %s is in progress in %s", operation, dir).WithNext("finish or abort it")
 	case len(c.unmerged) > 0:
-		return api.Errorf(api.CodeConflict, "%s has unresolved conflicts in %s", dir, some(c.unmerged)).WithNext("resolve them, and git add the files")
+		return api.Errorf(api.CodeConflict, "%s has unresolved conflicts in %s", dir, Some(c.unmerged)).WithNext("resolve them, and git add the files")
 	case len(c.submodules) > 0:
-		return api.Errorf(api.CodeConflict, "%s has submodules with changes of their own: %s", dir, some(c.submodules)).
+		return api.Errorf(api.CodeConflict, "%s has submodules with changes of their own: %s", dir, Some(c.submodules)).
 			WithNext("commit and push inside each, then git add it")
 	case len(c.nested) > 0:
-		return api.Errorf(api.CodeConflict, "%s holds other git repositories: %s", dir, some(c.nested)).
+		return api.Errorf(api.CodeConflict, "%s holds other git repositories: %s", dir, Some(c.nested)).
 			WithNext("move them out, ignore them, or add them as submodules")
 	}
 	return nil

@@ -11,7 +11,8 @@ func init() {
 	show(api.ReposList, showRepos)
 	show(api.ReposAdd, showRepoAdded)
 	show(api.PanesList, showPanes)
-	show(api.PanesCreate, showPanesCreated)
+	show(api.PanesCreate, showPanesMade("create", "Created"))
+	show(api.PanesAdopt, showPanesMade("adopt", "Adopted"))
 }
 
 func showRepos(p *page, r *api.ReposListResult) {
@@ -56,23 +57,33 @@ func showPanes(p *page, r *api.PanesListResult) {
 		if state == "none" {
 			state = pane.Status
 		}
-		rows = append(rows, []string{pane.Name, where(pane.Located), state, cmp.Or(pane.RepoName, "-"), cmp.Or(pane.Branch, "-"), p.ago(pane.LastActivity), pane.ID})
+		name := pane.Name
+		if pane.FolderName != "" {
+			name += " [" + pane.FolderName + "]"
+		}
+		if pane.Archived {
+			state = "archived"
+		}
+		rows = append(rows, []string{name, where(pane.Located), state, cmp.Or(pane.RepoName, "-"), cmp.Or(pane.Branch, "-"), p.ago(pane.LastActivity), pane.ID})
 	}
 	p.table([]string{"NAME", "MACHINE", "STATE", "REPO", "BRANCH", "CHANGED", "ID"}, rows)
 }
 
-func showPanesCreated(p *page, r *api.PanesCreateResult) {
-	for _, item := range r.Items {
-		switch {
-		case item.Error != nil:
-			p.remark("Could not create %s: %s", item.Name, item.Error.Message)
-			p.next(item.Error.Next)
-		case r.DryRun:
-			p.line("Would create %s on %s: branch %s in %s", item.Name, r.Repo.Machine, item.Branch, item.WorktreePath)
-		default:
-			p.line("Created %s on %s: branch %s in %s", item.Name, r.Repo.Machine, item.Branch, item.WorktreePath)
-			p.line("Pane %s, panel %s", item.PaneID, item.PanelID)
-			showOpened(p, item.Opened)
+func showPanesMade(verb, past string) func(*page, *api.PanesCreateResult) {
+	return func(p *page, r *api.PanesCreateResult) {
+		for _, item := range r.Items {
+			switch {
+			case item.Error != nil:
+				p.remark("Could not %s %s: %s", verb, item.Name, item.Error.Message)
+				p.next(item.Error.Next)
+			case r.DryRun:
+				p.line("Would %s %s on %s: branch %s in %s", verb, item.Name, r.Repo.Machine, item.Branch, item.WorktreePath)
+				showWarnings(p, item.Warnings)
+			default:
+				p.line("%s %s on %s: branch %s in %s", past, item.Name, r.Repo.Machine, item.Branch, item.WorktreePath)
+				p.line("Pane %s, panel %s", item.PaneID, item.PanelID)
+				showOpened(p, item.Opened)
+			}
 		}
 	}
 }

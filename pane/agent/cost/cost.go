@@ -51,6 +51,11 @@ func (s *Service) own(ctx context.Context, _ *api.Empty) (*api.PanesCostResult, 
 	for _, held := range bus.All[api.PaneRecord](s.Bus) {
 		places.add(held.Value, held.Origin == s.Bus.MachineID())
 	}
+	for _, held := range bus.All[api.ArchivedPane](s.Bus) {
+		if _, inUse := bus.Get[api.PaneRecord](s.Bus, held.Origin, held.Value.ID); !inUse && now.Sub(held.Value.ArchivedAt) < window {
+			places.add(held.Value.PaneRecord, held.Origin == s.Bus.MachineID()).until = held.Value.ArchivedAt
+		}
+	}
 	res := &api.PanesCostResult{Outcome: api.Done, FromMs: now.Add(-window).UnixMilli(), ToMs: now.UnixMilli(), PricingAsOf: prices.AsOf}
 	res.Panes, res.Unattributed = places.attribute(usage, prices)
 	if len(skipped) > 0 {
@@ -79,7 +84,13 @@ func (s *Service) choose(req *api.PanesCostRequest) (sel selection, err error) {
 	var only string
 	switch {
 	case req.Pane != "":
-		sel.paneID, err = s.Selector.PaneID(req.Common, req.Pane)
+		if sel.paneID, err = s.Selector.PaneID(req.Common, req.Pane); err != nil {
+			for _, held := range bus.All[api.ArchivedPane](s.Bus) {
+				if held.Value.ID == req.Pane {
+					sel.paneID, err = req.Pane, nil
+				}
+			}
+		}
 		_, only, _ = api.ParseID(sel.paneID)
 	case req.Machine != "":
 		only, err = s.Directory.Resolve(req.Machine)

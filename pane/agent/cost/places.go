@@ -15,25 +15,28 @@ type places struct {
 
 type place struct {
 	pane api.PaneRecord
+	// until is when it was archived, if it was.
+	until time.Time
 	tally
 }
 
-func (p *places) add(pane api.PaneRecord, own bool) {
+func (p *places) add(pane api.PaneRecord, own bool) *place {
 	if p.here == nil {
 		p.here, p.away = map[string][]*place{}, map[string][]*place{}
 	}
 	added := &place{pane: pane}
 	if !own {
 		p.away[pane.WorktreePath] = append(p.away[pane.WorktreePath], added)
-		return
+		return added
 	}
 	p.own = append(p.own, added)
 	if pane.WorktreePath == "" {
-		return
+		return added
 	}
 	for _, dir := range transcript.Spellings(pane.WorktreePath) {
 		p.here[dir] = append(p.here[dir], added)
 	}
+	return added
 }
 
 // attribute gives each reply to the Pane in whose worktree it was made. An agent
@@ -57,16 +60,16 @@ func (p *places) attribute(usage []transcript.Usage, prices *transcript.Prices) 
 	for _, own := range p.own {
 		rows = append(rows, api.PaneCost{
 			PaneID: own.pane.ID, PaneName: own.pane.Name, WorktreePath: own.pane.WorktreePath, RepoID: own.pane.RepoID,
-			CreatedAtMs: own.pane.CreatedAt.UnixMilli(), CostSlice: *own.slice(),
+			Archived: !own.until.IsZero(), CreatedAtMs: own.pane.CreatedAt.UnixMilli(), CostSlice: *own.slice(),
 		})
 	}
 	return rows, outside.slice()
 }
 
-// newestAt returns the last of the Panes to have been created by then.
+// newestAt returns the last of the Panes that were in use at a time.
 func newestAt(candidates []*place, at time.Time) (newest *place) {
 	for _, c := range candidates {
-		if !c.pane.CreatedAt.After(at) && (newest == nil || c.pane.CreatedAt.After(newest.pane.CreatedAt)) {
+		if !c.pane.CreatedAt.After(at) && (c.until.IsZero() || at.Before(c.until)) && (newest == nil || c.pane.CreatedAt.After(newest.pane.CreatedAt)) {
 			newest = c
 		}
 	}

@@ -1,0 +1,141 @@
+package api
+
+import "time"
+
+// KindArchived is the kind of an ArchivedPane.
+const KindArchived = "archived"
+
+// ArchivedPane takes the place of a PaneRecord, which archiving deletes.
+type ArchivedPane struct {
+	PaneRecord
+	ArchivedAt time.Time `json:"archivedAt"`
+}
+
+// Kind implements Thing.
+func (ArchivedPane) Kind() string { return KindArchived }
+
+// PanesArchive puts a Pane away.
+var PanesArchive = declare[PanesArchiveRequest, PanesArchiveResult](Command{
+	Name:    "panes archive",
+	Summary: "End a Pane's terminals and remove its worktree",
+	Details: "It is refused while the Pane has uncommitted files, or commits that are neither pushed nor merged. " +
+		"The branch is kept, and `panes restore` brings the Pane back.",
+	Examples: []string{"runpane panes archive --pane fix-login --dry-run", "runpane panes archive --pane fix-login --yes"},
+	Effect:   Resumable,
+	Confirm:  true,
+})
+
+// PanesArchiveRequest is the request of `panes archive`.
+type PanesArchiveRequest struct {
+	Common
+	OnPane
+	Force          bool `json:"force,omitempty" flag:"force" help:"Archive it whatever it holds; uncommitted work is saved under a git ref first"`
+	RemoveWorktree bool `json:"removeWorktree,omitempty" flag:"remove-worktree" help:"Check and remove the worktree of an adopted Pane too"`
+	Sourced
+	Preview
+}
+
+// PanesArchiveResult is the result of `panes archive`. A refusal is not OK, and has Blocked.
+type PanesArchiveResult struct {
+	Outcome
+	PaneID       string `json:"paneId"`
+	Name         string `json:"name"`
+	Archived     bool   `json:"archived,omitempty"`
+	DryRun       bool   `json:"dryRun,omitempty"`
+	WouldArchive *bool  `json:"wouldArchive,omitempty"`
+	Forced       bool   `json:"forced"`
+	Cleanup
+	Blocked     *ArchiveBlock `json:"blocked,omitempty"`
+	NextCommand string        `json:"nextCommand,omitempty"`
+}
+
+// Cleanup is what was found in a worktree, and what became of it.
+type Cleanup struct {
+	// WorktreeCleanup is completed, failed or not-applicable.
+	WorktreeCleanup string `json:"worktreeCleanup,omitempty"`
+	// TrashDeletion is done, or pending while some of the files are left.
+	TrashDeletion string       `json:"trashDeletion,omitempty"`
+	WorktreePath  string       `json:"worktreePath,omitempty"`
+	SafetyCheck   *SafetyCheck `json:"safetyCheck,omitempty"`
+	// SavedRef holds the uncommitted work, if there was any.
+	SavedRef string `json:"savedRef,omitempty"`
+	// SavedPath is where the whole worktree was moved, if it held what no ref can.
+	SavedPath string    `json:"savedPath,omitempty"`
+	Warnings  []Warning `json:"warnings,omitempty"`
+}
+
+// ArchiveBlock is why a Pane is not archived.
+type ArchiveBlock struct {
+	// Code is uncommitted-changes, unpushed-commits, uncommitted-and-unpushed or status-unknown.
+	Code        string       `json:"code"`
+	Message     string       `json:"message"`
+	SafetyCheck *SafetyCheck `json:"safetyCheck,omitempty"`
+}
+
+// SafetyCheck is the evidence on which a Pane is archived or kept.
+type SafetyCheck struct {
+	Performed bool `json:"performed"`
+	*Unshared
+	WorktreeWillRemain bool `json:"worktreeWillRemain,omitempty"`
+	// Reason, without a check, is external-worktree or git-error.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Unshared is the work that exists only in one worktree and on its branch.
+type Unshared struct {
+	HasUncommittedChanges bool `json:"hasUncommittedChanges"`
+	HasUntrackedFiles     bool `json:"hasUntrackedFiles"`
+	// Files are the first of the uncommitted and untracked files, also those inside submodules.
+	Files []string `json:"files,omitempty"`
+	// Operation is a merge, rebase or the like that is half done.
+	Operation         string `json:"operation,omitempty"`
+	HasUpstream       bool   `json:"hasUpstream"`
+	Upstream          string `json:"upstream,omitempty"`
+	UpstreamRefreshed bool   `json:"upstreamRefreshed"`
+	UpstreamGone      bool   `json:"upstreamGone,omitempty"`
+	// UnpushedCommits are neither on a remote nor on the base or main branch.
+	UnpushedCommits       int      `json:"unpushedCommits"`
+	UnpushedCommitDetails []Commit `json:"unpushedCommitDetails"`
+	// UnpushedRepositories are submodules and repositories inside the worktree that have such commits, or a stash.
+	UnpushedRepositories []string  `json:"unpushedRepositories,omitempty"`
+	MergedViaPR          *MergedPR `json:"mergedViaPr,omitempty"`
+}
+
+// Commit names a commit to people.
+type Commit struct {
+	SHA     string `json:"sha"`
+	Subject string `json:"subject"`
+}
+
+// MergedPR is a merged pull request whose head is the worktree's.
+type MergedPR struct {
+	Number  int    `json:"number"`
+	HeadOID string `json:"headOid"`
+}
+
+// PanesRestore brings an archived Pane back.
+var PanesRestore = declare[PanesRestoreRequest, Action[Restored]](Command{
+	Name:     "panes restore",
+	Summary:  "Bring an archived Pane back, with its worktree and its saved work",
+	Details:  "Its agents return to their conversations and its shells start anew. Other commands are not run again.",
+	Examples: []string{"runpane panes list --archived", "runpane panes restore --pane fix-login --yes"},
+	Effect:   Resumable,
+	Confirm:  true,
+})
+
+// PanesRestoreRequest is the request of `panes restore`.
+type PanesRestoreRequest struct {
+	Common
+	OnPane
+}
+
+// Target implements Targeted.
+func (r *PanesRestoreRequest) Target() Target { return Target{Pane: r.Pane, Archived: true} }
+
+// Restored is the data of `panes restore`.
+type Restored struct {
+	Pane Pane `json:"pane"`
+	// RestoredChanges says that uncommitted work came back with it.
+	RestoredChanges bool      `json:"restoredChanges"`
+	Warnings        []Warning `json:"warnings,omitempty"`
+}

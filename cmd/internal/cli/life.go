@@ -1,0 +1,81 @@
+package cli
+
+import "panemesh/api"
+
+func init() {
+	show(api.PanesPin, showPin)
+	show(api.PanesUnpin, showPin)
+	show(api.PanesRename, func(p *page, r *api.PanesRenameResult) {
+		p.line("%s %s to %s.", did(r.DryRun, "Renamed", "Would rename"), r.Pane.ID, r.Pane.Name)
+	})
+	show(api.PanesMove, showMoved)
+	show(api.FoldersList, showFolders)
+	show(api.FoldersCreate, func(p *page, r *api.Action[api.Folder]) { p.line("Folder %s: %s", r.Data.Name, r.Data.ID) })
+	show(api.PanesRunScript, func(p *page, r *api.Action[api.ScriptRun]) {
+		p.line("Started the run script of %s in panel %s, with PANE_PORT=%d.", r.Data.Source, r.Data.PanelID, r.Data.Port)
+		p.next("runpane panels output --panel " + r.Data.PanelID)
+	})
+	show(api.PanesStopScript, func(p *page, r *api.Action[api.ScriptStop]) {
+		p.line("%s", did(!r.Data.Stopped, "Stopped the run script.", "The run script was not running."))
+	})
+	show(api.PanesArchive, showArchived)
+	show(api.PanesRestore, showRestored)
+}
+
+// did chooses between the words for what was done and those for what was not.
+func did(not bool, done, notDone string) string {
+	if not {
+		return notDone
+	}
+	return done
+}
+
+func showPin(p *page, r *api.PanesPinResult) {
+	p.line("%s %s %s.", r.Name, did(r.DryRun, "is", "would be"), did(!r.Pinned, "pinned", "unpinned"))
+}
+
+func showMoved(p *page, r *api.Action[api.Pane]) {
+	p.line("%s is in %s.", r.Data.Name, did(r.Data.FolderID == "", "the folder "+r.Data.FolderName, "no folder"))
+}
+
+func showFolders(p *page, r *api.Action[[]api.Folder]) {
+	if len(r.Data) == 0 {
+		p.line("No folders yet.")
+		return
+	}
+	var rows [][]string
+	for _, folder := range r.Data {
+		rows = append(rows, []string{folder.Name, folder.ID})
+	}
+	p.table([]string{"NAME", "ID"}, rows)
+}
+
+func showArchived(p *page, r *api.PanesArchiveResult) {
+	switch {
+	case r.Blocked != nil:
+		p.line("%s %s archived: %s", r.Name, did(r.DryRun, "was not", "would not be"), r.Blocked.Message)
+		p.next(r.NextCommand)
+		return
+	case r.DryRun:
+		p.line("Would archive %s and %s its worktree %s", r.Name, did(r.SafetyCheck.WorktreeWillRemain, "remove", "keep"), r.WorktreePath)
+	default:
+		p.line("Archived %s and %s its worktree %s", r.Name, did(r.WorktreeCleanup != "completed", "removed", "kept"), r.WorktreePath)
+	}
+	if e := r.SafetyCheck.Unshared; e != nil && e.MergedViaPR != nil {
+		p.line("Its commits were merged in pull request #%d.", e.MergedViaPR.Number)
+	}
+	if saved := r.SavedRef + r.SavedPath; saved != "" {
+		p.line("Its uncommitted work is saved in %s", saved)
+		p.next("runpane panes restore --pane " + r.PaneID + " --yes")
+	}
+	showWarnings(p, r.Warnings)
+}
+
+func showRestored(p *page, r *api.Action[api.Restored]) {
+	pane := r.Data.Pane
+	p.line("Restored %s on %s: branch %s in %s", pane.Name, pane.Machine, pane.Branch, pane.WorktreePath)
+	if r.Data.RestoredChanges {
+		p.line("Its uncommitted work is back.")
+	}
+	showWarnings(p, r.Data.Warnings)
+}

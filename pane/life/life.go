@@ -1,0 +1,90 @@
+// Package life serves what happens to a Pane after it is made: its name, pin and
+// folder, its git commands and its run script, its archiving and its return.
+package life
+
+import (
+	"context"
+	"sync"
+
+	"panemesh/api"
+	"panemesh/bus"
+	"panemesh/pane"
+	"panemesh/pane/worktree"
+)
+
+// Service serves the commands of this package.
+type Service struct {
+	Panes *pane.Service
+
+	// busy holds a channel of one slot for each Pane, by id.
+	busy sync.Map
+}
+
+// Register adds the handlers.
+func (s *Service) Register(h api.Handlers) {
+	api.PanesPin.Serve(h, s.pin(true))
+	api.PanesUnpin.Serve(h, s.pin(false))
+	api.PanesRename.Serve(h, s.rename)
+	api.PanesMove.Serve(h, s.move)
+	api.FoldersList.Serve(h, s.listFolders)
+	api.FoldersCreate.Serve(h, s.createFolder)
+	api.PanesRunScript.Serve(h, s.runScript)
+	api.PanesStopScript.Serve(h, s.stopScript)
+	api.PanesArchive.Serve(h, s.archive)
+	api.PanesRestore.Serve(h, s.restore)
+}
+
+// take waits until no other command is changing a Pane's worktree.
+func (s *Service) take(ctx context.Context, id string) (release func(), err error) {
+	stored, _ := s.busy.LoadOrStore(id, make(chan struct{}, 1))
+	slot := stored.(chan struct{})
+	select {
+	case slot <- struct{}{}:
+		return func() { <-slot }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// takePane is take for the Pane that a selector stands for, as it is once its turn has come.
+func (s *Service) takePane(ctx context.Context, selector string) (pane api.PaneRecord, release func(), err error) {
+	if pane, err = s.Panes.Pane(selector); err != nil {
+		return pane, nil, err
+	}
+	if release, err = s.take(ctx, pane.ID); err != nil {
+		return pane, nil, err
+	}
+	if pane, err = s.Panes.Pane(pane.ID); err != nil {
+		release()
+	}
+	return pane, release, err
+}
+
+func (s *Service) checkout(ctx context.Context, pane api.PaneRecord) (worktree.Checkout, error) {
+	repo, err := s.Panes.RepoOf(pane)
+	return worktree.Checkout{
+		Git: s.Panes.Git(ctx), ID: pane.ID, Repo: repo.Path, Path: pane.WorktreePath, Branch: pane.Branch, Base: pane.Base,
+	}, err
+}
+
+// own returns one of this machine's things.
+func own[T api.Thing](s *Service, id string) (T, bool) {
+	held, ok := bus.Get[T](s.Panes.Bus, s.Panes.Bus.MachineID(), id)
+	return held.Value, ok
+}
+
+// row describes a Pane as `panes list` would.
+func (s *Service) row(pane api.PaneRecord) api.Pane {
+	held, _ := bus.Get[api.PaneRecord](s.Panes.Bus, s.Panes.Bus.MachineID(), pane.ID)
+	held.Origin, held.Value = s.Panes.Bus.MachineID(), pane
+	return s.Panes.Roster.PaneRow(held, s.Panes.Roster.Panels(pane.ID))
+}
+
+func done[Data any](data Data, err error) (*api.Action[Data], error) {
+	return &api.Action[Data]{Outcome: api.Done, Data: data}, err
+}
+
+func has[T api.Thing](s *Service, id string) bool {
+	_, ok := own[T](s, id)
+	return ok
+}

@@ -1,0 +1,117 @@
+package life
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/script"
+)
+
+// setupLimit is how long a restored Pane waits for its setup script.
+const setupLimit = 10 * time.Minute
+
+func (s *Service) restore(ctx context.Context, req *api.PanesRestoreRequest) (*api.Action[api.Restored], error) {
+	id, err := s.Panes.Roster.ArchivedID(api.Common{Machine: s.Panes.Bus.MachineID()}, req.Pane)
+	if err != nil {
+		return nil, err
+	}
+	d, release, err := s.takeDossier(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	archived, ok := own[api.ArchivedPane](s, id)
+	if !ok {
+		return nil, api.Errorf(api.CodeConflict, "the Pane %s is not archived", id).WithNext("runpane panes list --archived")
+	}
+	if d == nil {
+		return nil, api.Errorf(api.CodeNotFound, "%s is gone, so the Pane %s cannot be restored", s.dossierPath(id), archived.Name).
+			WithNext("runpane panes create --repo %d --base %s --name NAME --yes", archived.RepoID, archived.Branch)
+	}
+	if err := s.finish(ctx, d); err != nil {
+		return nil, err
+	}
+	d.RestoredBy = cmp.Or(req.OpID, api.NewOpID())
+	if err := s.store(d); err != nil {
+		return nil, err
+	}
+	pane, err := s.revive(ctx, d, archived.PaneRecord)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.forget(ctx, d); err != nil {
+		return nil, err
+	}
+	res := api.Restored{RestoredChanges: d.Saved != nil && d.Saved.Work+d.Saved.Whole != ""}
+	if d.Saved != nil && d.Saved.Whole == "" {
+		if pane.Branch != d.Saved.Branch {
+			res.Warnings = append(res.Warnings, api.Warning{Code: "new-branch", Message: fmt.Sprintf(
+				"the branch %s has moved or is checked out elsewhere, so the Pane is on %s", d.Saved.Branch, pane.Branch)})
+		}
+		res.Warnings = append(res.Warnings, s.Panes.RunScript(ctx, pane, script.Setup, d.RestoredBy, setupLimit)...)
+	}
+	res.Warnings = append(res.Warnings, s.reopen(ctx, d, pane)...)
+	res.Pane = s.row(pane)
+	return done(res, ctx.Err())
+}
+
+// revive makes the worktree again and publishes the Pane.
+func (s *Service) revive(ctx context.Context, d *dossier, pane api.PaneRecord) (api.PaneRecord, error) {
+	if live, ok := own[api.PaneRecord](s, pane.ID); ok {
+		return live, nil
+	}
+	tree, err := s.checkout(ctx, pane)
+	if err = cmp.Or(err, s.Panes.CheckVacant(pane)); err != nil {
+		return pane, err
+	}
+	if d.Saved != nil {
+		if pane.Branch, err = tree.Revive(ctx, *d.Saved, s.privatePath(pane.ID)); err != nil {
+			return pane, err
+		}
+	} else if _, err := os.Stat(tree.Path); err != nil {
+		return pane, api.Errorf(api.CodeNotFound, "the worktree %s was left in place when the Pane was archived, and is now gone", tree.Path).
+			WithNext("make it again with `git worktree add`, then repeat this")
+	}
+	return pane, s.Panes.RecordPane(&pane)
+}
+
+// forget drops what was kept of a Pane that is in use again.
+func (s *Service) forget(ctx context.Context, d *dossier) error {
+	tree, err := s.checkout(ctx, d.Pane)
+	if err == nil {
+		err = tree.Forget(ctx)
+	}
+	if err == nil {
+		err = s.Panes.Bus.Delete(api.ArchivedPane{PaneRecord: d.Pane}, api.Event{})
+	}
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Dir(s.dossierPath(d.Pane.ID)))
+}
+
+// reopen starts a Pane's agents and shells again, or a shell if it had none.
+func (s *Service) reopen(ctx context.Context, d *dossier, pane api.PaneRecord) (warnings []api.Warning) {
+	tabs, active := d.Tabs, ""
+	if len(tabs) == 0 {
+		tabs = []tab{{}}
+	}
+	note := func(err error) {
+		if err != nil {
+			warnings = append(warnings, api.Warning{Code: "panel-not-started", Message: err.Error()})
+		}
+	}
+	for i, tab := range tabs {
+		p, err := s.Panes.Reopen(ctx, pane, tab.Tool, tab.Conversation, fmt.Sprint(d.RestoredBy, "/", i))
+		if note(err); err == nil {
+			active = cmp.Or(active, p.Record().ID)
+		}
+	}
+	note(s.Panes.UpdatePane(pane.ID, func(pane *api.PaneRecord) { pane.ActivePanel = active }))
+	return warnings
+}

@@ -1,0 +1,39 @@
+package roster
+
+import (
+	"slices"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+const archivedPane = "archived Pane"
+
+// archived returns the archived Panes in scope, the last to be archived first.
+func (r *Roster) archived(scope Scope) (panes []bus.Held[api.PaneRecord]) {
+	for _, held := range bus.All[api.ArchivedPane](r.Bus) {
+		if scope.Has(held.Origin) {
+			panes = append(panes, bus.Held[api.PaneRecord]{Origin: held.Origin, At: held.Value.ArchivedAt, Gen: held.Gen, Value: held.Value.PaneRecord})
+		}
+	}
+	slices.SortStableFunc(panes, func(a, b bus.Held[api.PaneRecord]) int { return b.At.Compare(a.At) })
+	return panes
+}
+
+// ArchivedID returns the id of the archived Pane that a selector stands for, else that of the Pane in use.
+func (r *Roster) ArchivedID(c api.Common, selector string) (string, error) {
+	pane, err := byName(r, c, archivedPane, selector, func(scope Scope, name string) (found []bus.Held[api.PaneRecord]) {
+		for _, pane := range r.archived(scope) {
+			if pane.Value.ID == name || pane.Value.Name == name {
+				found = append(found, pane)
+			}
+		}
+		return found
+	})
+	if err != nil && !api.Is(err, api.CodeAmbiguous) {
+		if id, err := r.PaneID(c, selector); err == nil {
+			return id, nil
+		}
+	}
+	return pane.Value.ID, err
+}

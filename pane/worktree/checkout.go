@@ -1,0 +1,270 @@
+package worktree
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"panemesh/api"
+)
+
+// Checkout is the worktree of a Pane.
+type Checkout struct {
+	Git
+	// ID is the Pane's. It marks the Pane's stashes and refs.
+	ID string
+	// Repo is the primary checkout, and Path the worktree.
+	Repo, Path string
+	// Branch is the one that it was made on, and Base where that started.
+	Branch, Base string
+}
+
+// Existing describes a linked worktree of a repository, and the base that it is compared with.
+func (g Git) Existing(ctx context.Context, repo, path, base string) (c Checkout, err error) {
+	c = Checkout{Git: g, Repo: repo}
+	root, err := g.Root(ctx, path)
+	if err != nil {
+		return c, err
+	}
+	if c.Path, err = realPath(path); err != nil {
+		return c, err
+	}
+	const next = "give a path from `git worktree list`"
+	switch top, _ := g.gitPath(ctx, path, "--show-toplevel"); {
+	case root != repo:
+		return c, api.Errorf(api.CodeInvalid, "%s belongs to the repository %s, not to %s", path, root, repo).WithNext("name that one with --repo")
+	case top != c.Path:
+		return c, api.Errorf(api.CodeInvalid, "%s is not the top folder of a worktree", path).WithNext(next)
+	case top == repo:
+		return c, api.Errorf(api.CodeInvalid, "%s is the primary checkout, which no Pane may change", path).WithNext(next)
+	}
+	if c.Branch, err = c.git(ctx, "branch", "--show-current"); err != nil {
+		return c, err
+	}
+	c.Base, _, err = g.base(ctx, repo, base)
+	return c, err
+}
+
+func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
+	return c.run(ctx, c.Path, args...)
+}
+
+// present fails unless the worktree is there. Without its .git, git would act on a repository around it.
+func (c Checkout) present() error {
+	if !exists(filepath.Join(c.Path, ".git")) {
+		return api.Errorf(api.CodeNotFound, "the worktree %s is gone", c.Path).WithNext("archive the Pane and restore it, which makes the worktree anew")
+	}
+	return nil
+}
+
+// commitOf returns the commit that a name stands for, or nothing.
+func (g Git) commitOf(ctx context.Context, dir, name string) string {
+	commit, _ := g.run(ctx, dir, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
+	return commit
+}
+
+// trunk is the full name of the branch that the Pane's work is meant for: its base, unless that is no branch.
+func (c Checkout) trunk(ctx context.Context) (string, error) {
+	name, _ := c.run(ctx, c.Repo, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", c.Base)
+	if strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "refs/remotes/") {
+		return name, nil
+	}
+	name, commit, err := c.base(ctx, c.Repo, "")
+	if err != nil || name == commit {
+		return commit, err
+	}
+	return c.run(ctx, c.Repo, "rev-parse", "--symbolic-full-name", name)
+}
+
+func short(ref string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/remotes/")
+}
+
+// upstream is the branch that a local one follows.
+type upstream struct {
+	// tracking is its copy here, and ref its name on the remote.
+	tracking, remote, ref string
+}
+
+func (c Checkout) upstreamOf(ctx context.Context, branch string) (upstream, error) {
+	out, err := c.run(ctx, c.Repo, "for-each-ref", "--format=%(refname) %(upstream) %(upstream:remotename) %(upstream:remoteref)", "refs/heads/"+branch)
+	if part := strings.Fields(out); len(part) == 4 && part[0] == "refs/heads/"+branch && part[2] != "." {
+		return upstream{tracking: part[1], remote: part[2], ref: part[3]}, err
+	}
+	return upstream{}, err
+}
+
+// remote chooses the remote of a branch: the one it follows, else origin, else the only one.
+func (c Checkout) remote(ctx context.Context, up upstream) (string, error) {
+	if up.remote != "" {
+		return up.remote, nil
+	}
+	out, err := c.run(ctx, c.Repo, "remote")
+	remotes := fields(out, '\n')
+	switch {
+	case err != nil:
+		return "", err
+	case len(remotes) == 1:
+		return remotes[0], nil
+	case slices.Contains(remotes, "origin"):
+		return "origin", nil
+	case len(remotes) == 0:
+		return "", api.Errorf(api.CodeNotFound, "%s has no remote", c.Repo).WithNext("add one: git remote add origin URL")
+	}
+	return "", api.Errorf(api.CodeAmbiguous, "%s has several remotes, and none is named origin", c.Repo).WithNext("choose one: git push -u REMOTE HEAD")
+}
+
+// networkLimit ends a transfer with a remote that does not answer.
+const networkLimit = 5 * time.Minute
+
+// fetch tries again when another worktree's fetch has just moved the same refs.
+func (c Checkout) fetch(ctx context.Context, remote string) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, networkLimit)
+	defer cancel()
+	for range 3 {
+		_, err = c.run(ctx, c.Repo, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote)
+		if err == nil || !strings.Contains(err.Error(), "cannot lock ref") {
+			break
+		}
+	}
+	return explainRemote(err)
+}
+
+// explainRemote says what to do when git would have asked for a secret.
+func explainRemote(err error) error {
+	for _, sign := range []string{"terminal prompts disabled", "Authentication failed", "Permission denied (", "Host key verification failed"} {
+		if refused(err) && strings.Contains(err.Error(), sign) {
+			return api.Errorf(api.CodeForbidden, "%v", err).
+				WithNext("git cannot ask for credentials here; on the Pane's machine, set up a credential helper or add your key to ssh-agent")
+		}
+	}
+	return err
+}
+
+// mostListed bounds the files and commits that evidence names.
+const mostListed = 50
+
+// unpushed counts the commits of head that are neither on a remote nor on the base or main branch, and lists the newest.
+func (c Checkout) unpushed(ctx context.Context, head, branch string) (int, []api.Commit, error) {
+	args := []string{"rev-list", "--ignore-missing", "--format=oneline", head, "--not", "--remotes"}
+	main, _ := c.run(ctx, c.Repo, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	for _, name := range []string{c.Base, strings.TrimPrefix(c.Base, "origin/"), strings.TrimPrefix(main, "refs/remotes/origin/"), "main", "master"} {
+		if name != "" && name != branch {
+			args = append(args, name)
+		}
+	}
+	out, err := c.run(ctx, c.Repo, append(args, "--")...)
+	lines, commits := fields(out, '\n'), []api.Commit{}
+	for _, line := range lines[:min(len(lines), mostListed)] {
+		sha, subject, _ := strings.Cut(line, " ")
+		commits = append(commits, api.Commit{SHA: sha, Subject: subject})
+	}
+	return len(lines), commits, err
+}
+
+// refreshLimit keeps a remote that does not answer from holding up an archive.
+const refreshLimit = 20 * time.Second
+
+// Evidence finds the work that only this worktree and its branch hold, after a
+// fetch where that could change the answer. It also returns HEAD and its branch.
+func (c Checkout) Evidence(ctx context.Context) (e api.Unshared, head, branch string, err error) {
+	head, branch = c.commitOf(ctx, c.Repo, "refs/heads/"+c.Branch), c.Branch
+	if exists(c.Path) {
+		if head, branch, err = c.examine(ctx, &e); err != nil {
+			return e, "", "", err
+		}
+	}
+	if e.UnpushedCommitDetails = []api.Commit{}; head == "" {
+		return e, head, branch, nil
+	}
+	up, err := c.upstreamOf(ctx, branch)
+	if err != nil {
+		return e, "", "", err
+	}
+	if e.UnpushedCommits, e.UnpushedCommitDetails, err = c.unpushed(ctx, head, branch); err != nil {
+		return e, "", "", err
+	}
+	e.HasUpstream, e.Upstream = up.tracking != "", short(up.tracking)
+	if remote, none := c.remote(ctx, up); none == nil && (e.HasUpstream || e.UnpushedCommits > 0) {
+		limited, cancel := context.WithTimeout(ctx, refreshLimit)
+		defer cancel()
+		if c.fetch(limited, remote) == nil {
+			e.UpstreamRefreshed = e.HasUpstream
+			e.UnpushedCommits, e.UnpushedCommitDetails, err = c.unpushed(ctx, head, branch)
+		}
+	}
+	e.UpstreamGone = e.HasUpstream && c.commitOf(ctx, c.Repo, up.tracking) == ""
+	return e, head, branch, err
+}
+
+// examine adds what is in the worktree and in the repositories inside it.
+func (c Checkout) examine(ctx context.Context, e *api.Unshared) (head, branch string, err error) {
+	if err := c.present(); err != nil {
+		return "", "", api.Errorf(api.CodeConflict, "%s is no longer a git worktree", c.Path)
+	}
+	gitDir, err := c.gitPath(ctx, c.Path, "--git-dir")
+	if err != nil {
+		return "", "", err
+	}
+	found, err := c.changes(ctx, c.Path, extra{})
+	if err != nil {
+		return "", "", err
+	}
+	e.Operation = inProgress(gitDir)
+	found.testify(e, "")
+	err = c.examineInner(ctx, gitDir, e)
+	e.Files = union(e.Files)
+	e.Files = e.Files[:min(len(e.Files), mostListed)]
+	e.HasUncommittedChanges = e.HasUncommittedChanges || e.Operation != ""
+	return found.head, found.branch, err
+}
+
+func (c changes) testify(e *api.Unshared, folder string) {
+	changed, untracked := union(c.staged, c.unstaged, c.unmerged, c.submodules), union(c.untracked, c.nested)
+	e.HasUncommittedChanges = e.HasUncommittedChanges || len(changed) > 0
+	e.HasUntrackedFiles = e.HasUntrackedFiles || len(untracked) > 0
+	for _, name := range append(changed, untracked...) {
+		e.Files = append(e.Files, filepath.Join(folder, name))
+	}
+}
+
+// examineInner walks the disk, because git's own status skips the repositories in ignored folders.
+func (c Checkout) examineInner(ctx context.Context, gitDir string, e *api.Unshared) error {
+	return filepath.WalkDir(c.Path, func(path string, entry fs.DirEntry, err error) error {
+		dir := filepath.Dir(path)
+		// What cannot be read cannot be removed either.
+		if err != nil || entry.Name() != ".git" || dir == c.Path {
+			return ctx.Err()
+		}
+		name := strings.TrimPrefix(dir, c.Path+"/")
+		if top, _ := c.gitPath(ctx, dir, "--show-toplevel"); top == dir {
+			if err := c.examineRepo(ctx, dir, name, gitDir, e); err != nil {
+				return err
+			}
+		}
+		if entry.IsDir() {
+			return filepath.SkipDir
+		}
+		return nil
+	})
+}
+
+func (c Checkout) examineRepo(ctx context.Context, dir, name, outerGitDir string, e *api.Unshared) error {
+	found, err := c.changes(ctx, dir, extra{})
+	if err != nil {
+		return err
+	}
+	found.testify(e, name)
+	common, err := c.commonDir(ctx, dir)
+	if err != nil || !strings.HasPrefix(common, c.Path+"/") && !strings.HasPrefix(common, outerGitDir+"/") {
+		return err // Its commits are kept somewhere that stays.
+	}
+	own, err := c.run(ctx, dir, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "refs/stash", "--not", "--remotes", "--tags", "--")
+	if remotes, _ := c.run(ctx, dir, "remote"); own != "" || remotes == "" && found.head != "" {
+		e.UnpushedRepositories = append(e.UnpushedRepositories, name)
+	}
+	return err
+}

@@ -32,6 +32,7 @@ func (s *Service) Register(h api.Handlers) {
 	api.PanesStopScript.Serve(h, s.stopScript)
 	api.PanesArchive.Serve(h, s.archive)
 	api.PanesRestore.Serve(h, s.restore)
+	s.registerGit(h)
 }
 
 // take waits until no other command is changing a Pane's worktree.

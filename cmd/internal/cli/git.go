@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"panemesh/api"
+)
+
+func init() {
+	show(api.PanesGitStatus, showGitStatus)
+	show(api.PanesDiff, showDiff)
+	show(api.PanesCommit, showGitChange)
+	show(api.PanesSquashRebase, showGitChange)
+	show(api.PanesPush, showGitChange)
+	show(api.PanesPull, showGitChange)
+	show(api.PanesFetch, showGitChange)
+	show(api.PanesRebaseMain, showGitChange)
+	show(api.PanesStash, showGitChange)
+	show(api.PanesStashPop, showGitChange)
+	show(api.PanesSoftReset, showGitChange)
+}
+
+func showGitChange(p *page, r *api.Action[api.GitChange]) { p.line("%s", r.Data.Message) }
+
+func showGitStatus(p *page, r *api.Action[api.GitStatusData]) {
+	s := r.Data.GitStatus
+	rows := [][]string{
+		{"State", s.State},
+		{"Branch", fmt.Sprintf("%s at %.7s", cmp.Or(s.Branch, "none, detached"), s.Head)},
+		{"Base", fmt.Sprintf("%s: %d ahead, %d behind", s.Base, s.Ahead, s.Behind)},
+		{"Unpushed", counted(s.Unpushed, "commit")},
+		{"Uncommitted", fmt.Sprintf("%s (+%d -%d), %d untracked", counted(s.FilesChanged, "file"), s.Additions, s.Deletions, s.UntrackedFiles)},
+	}
+	if s.Operation != "" {
+		rows = append(rows, []string{"In progress", "git " + s.Operation})
+	}
+	p.table(nil, rows)
+}
+
+func showDiff(p *page, r *api.PanesDiffResult) {
+	if r.Truncated {
+		p.remark("The patch was cut after %d bytes; --stat lists all %s.", len(r.Patch), counted(len(r.Files), "file"))
+	}
+	switch {
+	case len(r.Files) == 0:
+		p.remark("No changes.")
+	case r.Patch != "" && isTerminal(p.sys.Out):
+		p.text(strings.ReplaceAll(r.Patch, "\r\n", "\n"))
+	case r.Patch != "":
+		// What is piped must still apply.
+		p.out.WriteString(r.Patch)
+	default:
+		var rows [][]string
+		for _, file := range r.Files {
+			size := did(file.Binary, fmt.Sprintf("+%d -%d", file.Additions, file.Deletions), "binary")
+			rows = append(rows, []string{did(file.OldPath == "", file.OldPath+" => ", "") + file.Path, size})
+		}
+		p.table(nil, append(rows, []string{counted(len(r.Files), "file"), fmt.Sprintf("+%d -%d", r.Additions, r.Deletions)}))
+	}
+}

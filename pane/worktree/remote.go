@@ -1,0 +1,117 @@
+package worktree
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"panemesh/api"
+)
+
+// counterpart is the branch's twin on a remote. A branch that follows its base has none yet, and gets its own name.
+func (c Checkout) counterpart(ctx context.Context, branch string) (up upstream, followed bool, err error) {
+	if up, err = c.upstreamOf(ctx, branch); err != nil {
+		return up, false, err
+	}
+	trunk, err := c.trunk(ctx)
+	if err != nil {
+		return up, false, err
+	}
+	if name := short(up.ref); name == branch || up.ref != "" && up.tracking != trunk && name != short(trunk) && name != "main" && name != "master" {
+		return up, true, nil
+	}
+	remote, err := c.remote(ctx, up)
+	return upstream{remote: remote, ref: "refs/heads/" + branch, tracking: "refs/remotes/" + remote + "/" + branch}, false, err
+}
+
+// Fetch updates the copies of the remote's branches.
+func (c Checkout) Fetch(ctx context.Context) (change api.GitChange, err error) {
+	branch, _ := c.git(ctx, "branch", "--show-current") // Without one, the repository's remote is meant.
+	up, err := c.upstreamOf(ctx, branch)
+	if err != nil {
+		return change, err
+	}
+	remote, err := c.remote(ctx, up)
+	if err != nil {
+		return change, err
+	}
+	copies := func() string { out, _ := c.run(ctx, c.Repo, "for-each-ref", "refs/remotes/"+remote); return out }
+	before := copies()
+	err = c.fetch(ctx, remote)
+	return api.GitChange{Message: "Fetched " + remote + ".", Changed: copies() != before}, err
+}
+
+// Push sends the branch to its remote, and has it follow its twin there.
+func (c Checkout) Push(ctx context.Context, lease bool) (change api.GitChange, err error) {
+	s, err := c.settled(ctx)
+	if err != nil {
+		return change, err
+	}
+	up, followed, err := c.counterpart(ctx, s.branch)
+	if err != nil {
+		return change, err
+	}
+	args := []string{"push", "--porcelain"}
+	if lease {
+		// A lease alone is void after any fetch, and other Panes fetch all the time.
+		args = append(args, "--force-with-lease", "--force-if-includes")
+	}
+	limited, cancel := context.WithTimeout(ctx, networkLimit)
+	defer cancel()
+	var out strings.Builder
+	_, err = c.with(limited, c.Path, extra{stdout: &out}, append(args, "--", up.remote, "refs/heads/"+s.branch+":"+up.ref)...)
+	switch {
+	case err != nil && strings.Contains(out.String(), "\t[rejected]"):
+		return change, api.Errorf(api.CodeConflict, "%s has commits that %s lacks, so nothing was pushed", short(up.tracking), s.branch).
+			WithNext("runpane panes pull --pane %s --yes; or, after a rebase, push with --force-with-lease", c.ID)
+	case err != nil:
+		return change, explainRemote(err)
+	case !followed:
+		// Two writers of git's configuration would fail each other.
+		err = c.locked(ctx, c.Repo, func(string) error {
+			if _, err := c.git(ctx, "config", "branch."+s.branch+".remote", up.remote); err != nil {
+				return err
+			}
+			_, err := c.git(ctx, "config", "branch."+s.branch+".merge", up.ref)
+			return err
+		})
+	}
+	if strings.Contains(out.String(), "\t[up to date]") {
+		return unchanged("%s is up to date.", short(up.tracking)), err
+	}
+	return changed("Pushed %s to %s.", s.branch, short(up.tracking)), err
+}
+
+// Pull merges the branch's twin, or rebases onto it if the user's settings say so.
+func (c Checkout) Pull(ctx context.Context) (change api.GitChange, err error) {
+	s, err := c.settled(ctx)
+	if err != nil {
+		return change, err
+	}
+	up, err := c.upstreamOf(ctx, s.branch)
+	if err == nil && up.ref == "" {
+		up, _, err = c.counterpart(ctx, s.branch)
+	}
+	if err != nil {
+		return change, err
+	}
+	args := []string{"pull", "--quiet", "--no-edit"}
+	if _, unset := c.git(ctx, "config", "--get-regexp", `^(pull\.rebase|pull\.ff|branch\.`+regexp.QuoteMeta(s.branch)+`\.rebase)$`); unset != nil {
+		args = append(args, "--no-rebase")
+	}
+	c.Env = configured(configured(c.environment(), "merge.autoStash", "false"), "rebase.autoStash", "false")
+	limited, cancel := context.WithTimeout(ctx, networkLimit)
+	defer cancel()
+	switch _, err = c.git(limited, append(args, "--", up.remote, up.ref)...); {
+	case err != nil && strings.Contains(err.Error(), "couldn't find remote ref"):
+		return change, api.Errorf(api.CodeNotFound, "%s has no branch %s to pull", up.remote, short(up.ref)).
+			WithNext("for the commits of its base: runpane panes rebase-main --pane %s --yes", c.ID)
+	case err != nil:
+		return change, c.abort(ctx, "the pull of "+short(up.tracking), explainRemote(err))
+	case c.commitOf(ctx, c.Path, "HEAD") == s.head:
+		return unchanged("%s already has all of %s.", s.branch, short(up.tracking)), nil
+	}
+	change = changed("Pulled %s.", short(up.tracking))
+	change.PreviousHead = s.head
+	return change, nil
+}

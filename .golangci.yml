@@ -15,8 +15,11 @@ linters:
     - wastedassign
   settings:
     errcheck:
-      # It never fails; the error is there for io.Writer.
-      exclude-functions: [(*panemesh/pane/screen.Terminal).Write]
+      exclude-functions:
+        # It never fails; the error is there for io.Writer.
+        - (*panemesh/pane/screen.Terminal).Write
+        # It returns the failure that the test demanded.
+        - (*panemesh/test/harness.Machine).Fails
     misspell:
       ignore-rules: [cancelled, cancelling]
   exclusions:

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"panemesh/api"
+)
+
+func run(t *testing.T, args ...string) (stdout, stderr string, code int) {
+	t.Helper()
+	var out, errs bytes.Buffer
+	code = Main(t.Context(), System{In: strings.NewReader(""), Out: &out, Err: &errs, Getenv: func(string) string { return "" }}, args)
+	return out.String(), errs.String(), code
+}
+
+func TestEveryCommandIsWhole(t *testing.T) {
+	for _, c := range under(api.Commands(), "") {
+		if renderers[c] == nil && drivers[c] == nil {
+			t.Errorf("%s has no way to print its result", c.Name)
+		}
+		if c.Place == api.AtClient && drivers[c] == nil {
+			t.Errorf("%s has no route, and nothing runs it here", c.Name)
+		}
+		words := strings.Fields(c.Name)
+		if len(words) > 1 && api.Groups[words[0]] == "" && under(api.Commands(), words[0])[0].Name != words[0] {
+			t.Errorf("the group of %s is not described", c.Name)
+		}
+		help, _, code := run(t, append([]string{"help"}, words...)...)
+		if byFlag, _, _ := run(t, append(words, "--help")...); code != 0 || byFlag != help || !strings.Contains(help, c.Summary) {
+			t.Errorf("the help of %s is %q, and with --help %q", c.Name, help, byFlag)
+		}
+		for _, f := range c.Fields() {
+			if f.Help == "" || !strings.Contains(help, f.Label()) {
+				t.Errorf("the help of %s does not describe %s", c.Name, f.Label())
+			}
+		}
+	}
+}
+
+func TestExamplesUseRealFlags(t *testing.T) {
+	for _, c := range under(api.Commands(), "") {
+		for _, example := range c.Examples {
+			help := helpFor(c.Name)
+			known := help[:strings.Index(help, "\nExamples:")] + help[strings.Index(help, "\nFlags of every"):]
+			_, own, _ := strings.Cut(example, strings.Fields(c.Name)[len(strings.Fields(c.Name))-1])
+			for i, part := range strings.Split(strings.Split(own, " -- ")[0], "'") {
+				for word := range strings.FieldsSeq(part) {
+					if word = strings.TrimRight(word, ")"); i%2 == 0 && strings.HasPrefix(word, "--") && !strings.Contains(known, word) {
+						t.Errorf("%s has no %s, as in %q", c.Name, word, example)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestFindingTheCommand(t *testing.T) {
+	for line, want := range map[string]string{
+		"panes list": "panes list||",
+		"--pane-dir panes --json panes list --repo a": "panes list||--pane-dir panes --json --repo a",
+		"panes --dry-run create":                      "panes create||--dry-run",
+		"workspace list":                              "workspace list||",
+		"workspace devbox read /x":                    "workspace read|devbox|/x",
+		"workspace devbox --json panes list":          "panes list|devbox|--json",
+		"workspace devbox workspace state":            "workspace state|devbox|",
+		"workspace all exec -- ls --json":             "workspace all exec||-- ls --json",
+		"--version":                                   "version||",
+	} {
+		got, err := splitLine(strings.Fields(line))
+		if text := got.name + "|" + got.machine + "|" + strings.Join(got.rest, " "); err != nil || text != want {
+			t.Errorf("%q is read as %q (%v), want %q", line, text, err, want)
+		}
+	}
+}
+
+func TestBadLinesReachNoDaemon(t *testing.T) {
+	for line, want := range map[string]string{
+		"panes list extra":                                 `unexpected argument "extra"`,
+		"panels screen --panel a --panel b":                "more than once",
+		"panels submit --panel a --text a --input-file -":  "cannot be combined",
+		"panels submit --panel a --input-file /no/such -y": "no file",
+		"panels screen --panel a --limit -1":               "cannot be negative",
+		"panels screen":                                    "needs --panel",
+		"workspace devbox":                                 "a command must follow",
+		"workspace a panes list --machine b":               "two machines",
+		"workspace devbox daemon stop":                     "only on the machine",
+		"panes list --machine=":                            "cannot be empty",
+		"help panes nothing":                               "no command",
+	} {
+		stdout, stderr, code := run(t, append(strings.Fields(line), "--json", "--pane-dir", "/dev/null/none")...)
+		if code != 1 || !strings.Contains(stderr, want) || !strings.Contains(stdout, `"ok": false`) {
+			t.Errorf("%q: exit %d, %q, %q", line, code, stdout, stderr)
+		}
+	}
+}
+
+func TestTablesAlignAndCannotSteerTheTerminal(t *testing.T) {
+	var p page
+	p.table([]string{"NAME", "ID"}, [][]string{{"修复", "1"}, {"a\x1b[2J", "2"}})
+	if got, want := p.out.String(), "NAME   ID\n修复   1\na\uFFFD[2J  2\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -20,7 +20,7 @@ var PanesArchive = declare[PanesArchiveRequest, PanesArchiveResult](Command{
 	Summary: "End a Pane's terminals and remove its worktree",
 	Details: "It is refused while the Pane has uncommitted files, or commits that are neither pushed nor merged. " +
 		"The branch is kept, and `panes restore` brings the Pane back.",
-	Examples: []string{"runpane panes archive --pane fix-login --dry-run", "runpane panes archive --pane fix-login --yes"},
+	Examples: []string{"runpane panes archive --pane fix-login --dry-run", "runpane panes archive --pane fix-login --yes", "runpane panes archive --session release --merged --yes"},
 	Effect:   Resumable,
 	Confirm:  true,
 })
@@ -28,11 +28,34 @@ var PanesArchive = declare[PanesArchiveRequest, PanesArchiveResult](Command{
 // PanesArchiveRequest is the request of `panes archive`.
 type PanesArchiveRequest struct {
 	Common
-	OnPane
+	Pane    string `json:"pane,omitempty" flag:"pane" value:"pane" help:"A Pane's id, its unique name, or machine/name"`
+	Session string `json:"session,omitempty" flag:"session" value:"id|name" help:"In place of one Pane, those of this Session on every machine; needs --merged"`
+	Merged  bool   `json:"merged,omitempty" flag:"merged" help:"Archive the Panes that are clean and pushed or merged, and say why each other is skipped"`
+	// AlwaysCheck checks an adopted worktree even though it will stay.
+	AlwaysCheck    bool `json:"alwaysCheck,omitempty"`
 	Force          bool `json:"force,omitempty" flag:"force" help:"Archive it whatever it holds; uncommitted work is saved under a git ref first"`
 	RemoveWorktree bool `json:"removeWorktree,omitempty" flag:"remove-worktree" help:"Check and remove the worktree of an adopted Pane too"`
 	Sourced
 	Preview
+}
+
+// Target implements Targeted.
+func (r *PanesArchiveRequest) Target() Target { return Target{Pane: r.Pane} }
+
+// Aim implements Aimed.
+func (r *PanesArchiveRequest) Aim(id string) { r.Pane = id }
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *PanesArchiveRequest) Check() error {
+	switch {
+	case (r.Pane == "") == (r.Session == ""):
+		return Errorf(CodeInvalid, "panes archive needs either --pane, or --session with --merged")
+	case r.Merged != (r.Session != ""):
+		return Errorf(CodeInvalid, "--session and --merged go together")
+	case r.Merged && r.Force:
+		return Errorf(CodeInvalid, "--force takes one Pane at a time")
+	}
+	return nil
 }
 
 // PanesArchiveResult is the result of `panes archive`. A refusal is not OK, and has Blocked.
@@ -47,6 +70,8 @@ type PanesArchiveResult struct {
 	Cleanup
 	Blocked     *ArchiveBlock `json:"blocked,omitempty"`
 	NextCommand string        `json:"nextCommand,omitempty"`
+	// Sweep, with --session, stands in for all of the above.
+	Sweep *Sweep `json:"-"`
 }
 
 // Cleanup is what was found in a worktree, and what became of it.

@@ -39,6 +39,11 @@ type GitStatus struct {
 	HasUntrackedFiles     bool `json:"hasUntrackedFiles"`
 	// Operation is a merge, rebase or the like that is half done.
 	Operation string `json:"operation,omitempty"`
+	// The pull request is the one last seen, which happens while the Pane is in a Session.
+	PRNumber int    `json:"prNumber,omitempty"`
+	PRURL    string `json:"prUrl,omitempty"`
+	PRTitle  string `json:"prTitle,omitempty"`
+	PRState  string `json:"prState,omitempty"`
 }
 
 // GitChange is the data of a git command that changes something.

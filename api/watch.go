@@ -49,6 +49,9 @@ var WatchKinds = map[string]WatchKind{
 	EventPaneCreated:  {Word: "NEW", Source: "session"},
 	EventPaneGone:     {Word: "GONE", Source: "session"},
 	EventPanelExited:  {Word: "EXIT", Source: "exit"},
+	EventPRConflicted: {Word: "PR", Source: "github", OptIn: true, Urgent: true},
+	EventPRChecks:     {Word: "PR", Source: "github", OptIn: true},
+	EventPRMerged:     {Word: "PR", Source: "github", OptIn: true},
 	EventMachineUp:    {Word: "UP", Source: "machine", OptIn: true},
 	EventMachineDown:  {Word: "DOWN", Source: "machine", OptIn: true},
 }
@@ -62,13 +65,13 @@ type WatchRequest struct {
 	Since   *uint64  `json:"since,omitempty" flag:"since" value:"generation" help:"Start after this generation, with no named cursor"`
 	Start   string   `json:"from,omitempty" flag:"from" enum:"now,earliest" help:"Where a new cursor starts (default now)"`
 	Follow  bool     `json:"follow,omitempty" flag:"follow" help:"Keep printing events until interrupted"`
-	Until   []string `json:"until,omitempty" flag:"until" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,machine.up,machine.down" help:"Keep printing events, and stop after the first of these kinds"`
+	Until   []string `json:"until,omitempty" flag:"until" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down" help:"Keep printing events, and stop after the first of these kinds"`
 	Timeout *Seconds `json:"-" flag:"timeout" help:"Give up after this long, and exit with 124"`
 	Wait    *Millis  `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"How long one request waits for an event; 0 only looks (default 1m, at most 2m)"`
 	Limit   *int     `json:"limit,omitempty" flag:"limit" value:"count" help:"The most entries in one answer (default 256)"`
 	AckNow  bool     `json:"ackNow,omitempty" flag:"ack-now" help:"Move the named cursor before printing, so that an entry may be lost but never repeats"`
 
-	Kinds        []string `json:"kinds,omitempty" flag:"kinds" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,machine.up,machine.down" help:"Only these kinds (default: all but machine.up and machine.down)"`
+	Kinds        []string `json:"kinds,omitempty" flag:"kinds" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down" help:"Only these kinds (default: all but the pr and machine kinds)"`
 	Panes        []string `json:"paneIds,omitempty" flag:"pane" value:"pane" help:"Only this Pane, by id or name; may be repeated"`
 	ExcludePanes []string `json:"excludePaneIds,omitempty" flag:"exclude-pane" value:"pane" help:"Leave this Pane out; may be repeated"`
 	AllManaged   bool     `json:"allManaged,omitempty" flag:"all-managed" help:"Every Pane, which is the default"`
@@ -193,6 +196,10 @@ type WatchEntry struct {
 	Reason     string     `json:"reason,omitempty"`
 	ExitCode   *int       `json:"exitCode,omitempty"`
 
+	PR            *PRRef   `json:"pr,omitempty"`
+	Checks        string   `json:"checks,omitempty"`
+	FailingChecks []string `json:"failingChecks,omitempty"`
+
 	Settled          Millis `json:"settledMs,omitempty"`
 	Idle             Millis `json:"idleMs,omitempty"`
 	IdleCount        int    `json:"idleCount,omitempty"`
@@ -206,6 +213,9 @@ type WatchEntry struct {
 	// ChangedWhileAway says that events of the thing may have been missed.
 	ChangedWhileAway bool `json:"changedWhileAway,omitempty"`
 }
+
+// Urgent reports whether the entry must not wait for --min-interval.
+func (e WatchEntry) Urgent() bool { return WatchKinds[e.Kind].Urgent || e.Checks == ChecksFailed }
 
 // WatchPanel is a panel of the Pane in a baseline entry.
 type WatchPanel struct {

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +21,7 @@ func (n *Node) status(ctx context.Context, _ *api.Empty) (*api.DaemonStatusResul
 	res := &api.DaemonStatusResult{
 		Outcome: api.Outcome{OK: true, Generation: n.bus.Generation()}, Running: true, PID: os.Getpid(), KeeperPID: int(n.keeperPID.Load()),
 		PaneDir: string(n.dir), Version: api.Version, Machine: n.fleet.Name(), MachineID: n.bus.MachineID(), StartedAt: n.startedAt,
-		Epoch: n.bus.Epoch(), Workspace: new(n.fleet.Status()), Warnings: append(n.bus.Warnings(), n.panes.Warnings()...),
+		Epoch: n.bus.Epoch(), Workspace: new(n.fleet.Status()), Warnings: slices.Concat(n.bus.Warnings(), n.panes.Warnings(), n.pulls.Warnings()),
 	}
 	terminals, keeperErr := n.keeper.List(ctx)
 	res.Terminals = len(terminals)

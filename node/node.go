@@ -25,6 +25,7 @@ import (
 	"panemesh/mesh/fleet"
 	"panemesh/pane"
 	"panemesh/pane/keeper"
+	"panemesh/pane/pr"
 	"panemesh/pane/roster"
 )
 
@@ -44,6 +45,7 @@ type Node struct {
 	fleet  *fleet.Fleet
 	roster *roster.Roster
 	panes  *pane.Service
+	pulls  *pr.Follower
 
 	handlers api.Handlers
 	// chores run from the start until stopping ends.

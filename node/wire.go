@@ -18,6 +18,7 @@ import (
 	"panemesh/pane/life"
 	"panemesh/pane/lock"
 	"panemesh/pane/panel"
+	"panemesh/pane/pr"
 	"panemesh/pane/roster"
 	"panemesh/pane/terminal"
 	"panemesh/pane/viewer"
@@ -45,6 +46,7 @@ func (n *Node) wire() (err error) {
 		Reachable: func(machineID string) bool { return !n.fleet.Locate(machineID).Stale },
 	})
 	history := &commits.Service{Dir: dir, Login: n.login, Roster: n.roster, Caller: caller}
+	n.pulls = &pr.Follower{Panes: n.panes}
 	lives := &life.Service{Panes: n.panes}
 	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Caller: caller, Log: n.log}
 
@@ -70,6 +72,7 @@ func (n *Node) wire() (err error) {
 		n.keepHouse,
 		n.panes.Run,
 		lives.Run,
+		n.pulls.Run,
 		locks.Run,
 		letters.Run,
 	}

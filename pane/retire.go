@@ -8,6 +8,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/bus"
+	"panemesh/pane/worktree"
 )
 
 // ClosePanel ends and deletes a panel, if it exists.
@@ -46,4 +47,10 @@ func (s *Service) Retire(id string) error {
 		return err
 	}
 	return s.Bus.Delete(pane, api.Event{Kind: api.EventPaneGone})
+}
+
+// Checkout is a Pane's worktree, to run git in.
+func (s *Service) Checkout(ctx context.Context, pane api.PaneRecord) (worktree.Checkout, error) {
+	repo, err := s.RepoOf(pane)
+	return worktree.Checkout{Git: s.Git(ctx), ID: pane.ID, Repo: repo.Path, Path: pane.WorktreePath, Branch: pane.Branch, Base: pane.Base}, err
 }

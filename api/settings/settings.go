@@ -31,6 +31,10 @@ type Settings struct {
 		// ResumeOnStart runs `panels resume --all` for what a reboot or a dead keeper ended.
 		ResumeOnStart bool `toml:"resume_on_start"`
 	} `toml:"agents"`
+	PullRequests struct {
+		// Interval is the usual time between two looks at each.
+		Interval Span `toml:"interval"`
+	} `toml:"pull_requests"`
 	Journal struct {
 		// Retention applies from the daemon's next start.
 		Retention Span `toml:"retention"`

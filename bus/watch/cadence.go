@@ -148,7 +148,7 @@ func (c *cadence) advance(p pace, idlers []idler, now time.Time) (next time.Time
 		// The clock was set back.
 		c.Flushed = now
 	}
-	urgent := slices.ContainsFunc(c.Batch, func(e api.WatchEntry) bool { return api.WatchKinds[e.Kind].Urgent })
+	urgent := slices.ContainsFunc(c.Batch, api.WatchEntry.Urgent)
 	if urgent || len(c.Batch) > 0 && reached(c.Flushed.Add(p.minInterval)) {
 		c.flush()
 		c.Flushed = now

@@ -79,6 +79,15 @@ func (s *Service) event(e *bus.Entry) (api.WatchEntry, bool) {
 		entry.From = e.Event.From
 		return entry, true
 	}
+	if pr, ok := bus.ValueOf[api.PullRequest](e); ok {
+		pane, _ := bus.Last[api.PaneRecord](s.Bus, e.Origin, pr.PaneID)
+		pane.Value.ID = pr.PaneID
+		entry := s.aboutPane(kind, e.Origin, pane.Value)
+		if entry.PR = &pr.PRRef; kind == api.EventPRChecks {
+			entry.Checks, entry.FailingChecks = pr.Checks, pr.FailingChecks
+		}
+		return entry, true
+	}
 	link, ok := bus.ValueOf[api.LinkRecord](e)
 	return about(kind, link.MachineID), ok && e.Origin == s.Bus.MachineID()
 }

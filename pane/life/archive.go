@@ -68,6 +68,9 @@ func (s *Service) takeDossier(ctx context.Context, id string) (d *dossier, relea
 }
 
 func (s *Service) archive(ctx context.Context, req *api.PanesArchiveRequest) (*api.PanesArchiveResult, error) {
+	if req.Merged {
+		return s.sweep(ctx, req)
+	}
 	id := req.Pane
 	if _, _, isID := api.ParseID(id); !isID {
 		pane, err := s.Panes.Pane(id)
@@ -106,7 +109,7 @@ func (s *Service) archive(ctx context.Context, req *api.PanesArchiveRequest) (*a
 func (s *Service) judge(ctx context.Context, d *dossier, req *api.PanesArchiveRequest) (api.PanesArchiveResult, error) {
 	res := api.PanesArchiveResult{Outcome: api.Done, PaneID: d.Pane.ID, Name: d.Pane.Name, DryRun: req.DryRun, Forced: req.Force}
 	res.WorktreePath = d.Pane.WorktreePath
-	tree, err := s.checkout(ctx, d.Pane)
+	tree, err := s.Panes.Checkout(ctx, d.Pane)
 	if err != nil {
 		return res, err
 	}
@@ -118,7 +121,10 @@ func (s *Service) judge(ctx context.Context, d *dossier, req *api.PanesArchiveRe
 					WithNext("runpane panes archive --pane %s --yes", other.ID)
 			}
 		}
+	}
+	if d.Remove || req.AlwaysCheck {
 		res.SafetyCheck, res.Blocked = s.check(ctx, tree)
+		res.SafetyCheck.WorktreeWillRemain = !d.Remove
 	}
 	if req.Force {
 		res.Blocked = nil
@@ -214,7 +220,7 @@ func (s *Service) remove(ctx context.Context, d *dossier, tree worktree.Checkout
 }
 
 func (s *Service) clean(ctx context.Context, d *dossier) error {
-	tree, err := s.checkout(ctx, d.Pane)
+	tree, err := s.Panes.Checkout(ctx, d.Pane)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (s *Service) runGit(ctx context.Context, selector string, step gitStep) (*a
 		return nil, err
 	}
 	defer release()
-	tree, err := s.checkout(ctx, pane)
+	tree, err := s.Panes.Checkout(ctx, pane)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,10 @@ func (s *Service) runGit(ctx context.Context, selector string, step gitStep) (*a
 }
 
 func (s *Service) status(ctx context.Context, tree worktree.Checkout) (api.GitStatus, error) {
-	return tree.Status(ctx)
+	status, err := tree.Status(ctx)
+	pr, _ := s.Panes.Roster.PullRequest(tree.ID)
+	status.PRNumber, status.PRURL, status.PRTitle, status.PRState = pr.Number, pr.URL, pr.Title, pr.State
+	return status, err
 }
 
 func (s *Service) checkoutOf(ctx context.Context, selector string) (worktree.Checkout, error) {
@@ -71,7 +74,7 @@ func (s *Service) checkoutOf(ctx context.Context, selector string) (worktree.Che
 	if err != nil {
 		return worktree.Checkout{}, err
 	}
-	return s.checkout(ctx, pane)
+	return s.Panes.Checkout(ctx, pane)
 }
 
 func (s *Service) gitStatus(ctx context.Context, req *api.PaneRequest) (*api.Action[api.GitStatusData], error) {

@@ -9,7 +9,6 @@ import (
 	"panemesh/api"
 	"panemesh/bus"
 	"panemesh/pane"
-	"panemesh/pane/worktree"
 )
 
 // Service serves the commands of this package.
@@ -59,13 +58,6 @@ func (s *Service) takePane(ctx context.Context, selector string) (pane api.PaneR
 		release()
 	}
 	return pane, release, err
-}
-
-func (s *Service) checkout(ctx context.Context, pane api.PaneRecord) (worktree.Checkout, error) {
-	repo, err := s.Panes.RepoOf(pane)
-	return worktree.Checkout{
-		Git: s.Panes.Git(ctx), ID: pane.ID, Repo: repo.Path, Path: pane.WorktreePath, Branch: pane.Branch, Base: pane.Base,
-	}, err
 }
 
 // own returns one of this machine's things.

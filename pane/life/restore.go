@@ -65,7 +65,7 @@ func (s *Service) revive(ctx context.Context, d *dossier, pane api.PaneRecord) (
 	if live, ok := own[api.PaneRecord](s, pane.ID); ok {
 		return live, nil
 	}
-	tree, err := s.checkout(ctx, pane)
+	tree, err := s.Panes.Checkout(ctx, pane)
 	if err = cmp.Or(err, s.Panes.CheckVacant(pane)); err != nil {
 		return pane, err
 	}
@@ -82,7 +82,7 @@ func (s *Service) revive(ctx context.Context, d *dossier, pane api.PaneRecord) (
 
 // forget drops what was kept of a Pane that is in use again.
 func (s *Service) forget(ctx context.Context, d *dossier) error {
-	tree, err := s.checkout(ctx, d.Pane)
+	tree, err := s.Panes.Checkout(ctx, d.Pane)
 	if err == nil {
 		err = tree.Forget(ctx)
 	}

@@ -6,18 +6,34 @@ import (
 	"strings"
 
 	"panemesh/api"
+	"panemesh/pane/pr"
 	"panemesh/pane/worktree"
 )
 
-// check gathers the evidence about a worktree that is to be removed, and says what stands in the way.
+// check gathers the evidence about a worktree, and says what stands in the way.
 func (s *Service) check(ctx context.Context, tree worktree.Checkout) (*api.SafetyCheck, *api.ArchiveBlock) {
-	evidence, _, _, err := tree.Evidence(ctx)
+	evidence, head, err := tree.Evidence(ctx)
 	if err != nil {
 		check := &api.SafetyCheck{Reason: "git-error"}
 		return check, &api.ArchiveBlock{Code: "status-unknown", Message: "what it holds is not known: " + err.Error(), SafetyCheck: check}
 	}
+	if evidence.UnpushedCommits > 0 {
+		evidence.MergedViaPR = s.mergedAt(ctx, tree, head)
+	}
 	check := &api.SafetyCheck{Performed: true, Unshared: &evidence}
 	return check, verdict(check)
+}
+
+// mergedAt finds the commits that a squash or a rebase has merged, of which git alone knows nothing.
+func (s *Service) mergedAt(ctx context.Context, tree worktree.Checkout, head string) *api.MergedPR {
+	if last, _ := s.Panes.Roster.PullRequest(tree.ID); last.State == api.PRMerged && last.HeadOID == head {
+		return &api.MergedPR{Number: last.Number, HeadOID: head}
+	}
+	branch := tree.RemoteBranch(ctx)
+	if branch == "" {
+		return nil
+	}
+	return pr.GH{Env: tree.Env, Dir: tree.Repo}.MergedAt(ctx, branch, head)
 }
 
 func verdict(check *api.SafetyCheck) *api.ArchiveBlock {

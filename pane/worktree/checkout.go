@@ -169,23 +169,23 @@ func (c Checkout) unpushed(ctx context.Context, head, branch string) (int, []api
 const refreshLimit = 20 * time.Second
 
 // Evidence finds the work that only this worktree and its branch hold, after a
-// fetch where that could change the answer. It also returns HEAD and its branch.
-func (c Checkout) Evidence(ctx context.Context) (e api.Unshared, head, branch string, err error) {
-	head, branch = c.commitOf(ctx, c.Repo, "refs/heads/"+c.Branch), c.Branch
+// fetch where that could change the answer. It also returns HEAD.
+func (c Checkout) Evidence(ctx context.Context) (e api.Unshared, head string, err error) {
+	head, branch := c.commitOf(ctx, c.Repo, "refs/heads/"+c.Branch), c.Branch
 	if exists(c.Path) {
 		if head, branch, err = c.examine(ctx, &e); err != nil {
-			return e, "", "", err
+			return e, "", err
 		}
 	}
 	if e.UnpushedCommitDetails = []api.Commit{}; head == "" {
-		return e, head, branch, nil
+		return e, head, nil
 	}
 	up, err := c.upstreamOf(ctx, branch)
 	if err != nil {
-		return e, "", "", err
+		return e, "", err
 	}
 	if e.UnpushedCommits, e.UnpushedCommitDetails, err = c.unpushed(ctx, head, branch); err != nil {
-		return e, "", "", err
+		return e, "", err
 	}
 	e.HasUpstream, e.Upstream = up.tracking != "", short(up.tracking)
 	if remote, none := c.remote(ctx, up); none == nil && (e.HasUpstream || e.UnpushedCommits > 0) {
@@ -197,7 +197,7 @@ func (c Checkout) Evidence(ctx context.Context) (e api.Unshared, head, branch st
 		}
 	}
 	e.UpstreamGone = e.HasUpstream && c.commitOf(ctx, c.Repo, up.tracking) == ""
-	return e, head, branch, err
+	return e, head, err
 }
 
 // examine adds what is in the worktree and in the repositories inside it.

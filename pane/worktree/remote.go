@@ -24,6 +24,18 @@ func (c Checkout) counterpart(ctx context.Context, branch string) (up upstream, 
 	return upstream{remote: remote, ref: "refs/heads/" + branch, tracking: "refs/remotes/" + remote + "/" + branch}, false, err
 }
 
+// RemoteBranch is the name under which the worktree's branch is pushed. It is empty when HEAD is detached.
+func (c Checkout) RemoteBranch(ctx context.Context) string {
+	branch := c.Branch
+	if c.present() == nil {
+		branch, _ = c.git(ctx, "branch", "--show-current")
+	}
+	if up, followed, _ := c.counterpart(ctx, branch); followed && branch != "" {
+		return short(up.ref)
+	}
+	return branch
+}
+
 // Fetch updates the copies of the remote's branches.
 func (c Checkout) Fetch(ctx context.Context) (change api.GitChange, err error) {
 	branch, _ := c.git(ctx, "branch", "--show-current") // Without one, the repository's remote is meant.

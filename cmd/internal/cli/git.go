@@ -36,6 +36,9 @@ func showGitStatus(p *page, r *api.Action[api.GitStatusData]) {
 	if s.Operation != "" {
 		rows = append(rows, []string{"In progress", "git " + s.Operation})
 	}
+	if s.PRNumber != 0 {
+		rows = append(rows, []string{"Pull request", fmt.Sprintf("#%d, %s: %s", s.PRNumber, strings.ToLower(s.PRState), s.PRURL)})
+	}
 	p.table(nil, rows)
 }
 

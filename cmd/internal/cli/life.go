@@ -1,6 +1,10 @@
 package cli
 
-import "panemesh/api"
+import (
+	"cmp"
+
+	"panemesh/api"
+)
 
 func init() {
 	show(api.PanesPin, showPin)
@@ -52,6 +56,9 @@ func showFolders(p *page, r *api.Action[[]api.Folder]) {
 
 func showArchived(p *page, r *api.PanesArchiveResult) {
 	switch {
+	case r.Sweep != nil:
+		showSweep(p, r.Sweep)
+		return
 	case r.Blocked != nil:
 		p.line("%s %s archived: %s", r.Name, did(r.DryRun, "was not", "would not be"), r.Blocked.Message)
 		p.next(r.NextCommand)
@@ -69,6 +76,20 @@ func showArchived(p *page, r *api.PanesArchiveResult) {
 		p.next("runpane panes restore --pane " + r.PaneID + " --yes")
 	}
 	showWarnings(p, r.Warnings)
+}
+
+func showSweep(p *page, r *api.Sweep) {
+	var rows [][]string
+	for _, item := range r.Items {
+		why := item.Error
+		if item.Skipped != nil {
+			why = item.Skipped.Message
+		}
+		rows = append(rows, []string{cmp.Or(item.Name, item.PaneID), item.Machine, item.Outcome, why})
+		showWarnings(p, item.Warnings)
+	}
+	p.table(nil, rows)
+	p.line("%s %s; %d skipped, %d failed.", did(r.DryRun, "Archived", "Would archive"), counted(r.Archived, "Pane"), r.Skipped, r.Failed)
 }
 
 func showRestored(p *page, r *api.Action[api.Restored]) {

@@ -103,6 +103,14 @@ func (p watchPrinter) result(res *api.WatchResult) error {
 	return err
 }
 
+func pullRequestNews(e api.WatchEntry) string {
+	var names []string
+	for _, name := range e.FailingChecks {
+		names = append(names, strings.Join(strings.Fields(strings.ReplaceAll(name, ",", " ")), "_"))
+	}
+	return strings.TrimSpace(strings.ToUpper(strings.TrimPrefix(e.Kind, "pr.")+" "+e.Checks) + " " + strings.Join(names, ","))
+}
+
 func entryLines(e api.WatchEntry) []string {
 	name, ids := e.PaneName, "pane "+e.PaneID
 	switch {
@@ -120,6 +128,8 @@ func entryLines(e api.WatchEntry) []string {
 		return []string{line("CHANGED", name, ids)}
 	case e.Baseline:
 		return nil
+	case e.PR != nil:
+		lines[0] = line(lines[0], "#"+strconv.Itoa(e.PR.Number), pullRequestNews(e))
 	case e.Kind == api.EventAgentIdle:
 		lines[0] = line(word, name, fmt.Sprintf("%dm", e.Idle.Duration()/time.Minute), ids)
 	case e.Kind == api.EventPanelExited && e.ExitCode != nil:

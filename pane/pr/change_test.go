@@ -1,0 +1,72 @@
+package pr
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"panemesh/api"
+)
+
+func TestOutcome(t *testing.T) {
+	run := func(name, conclusion string, minute int64) check {
+		return check{Name: name, Conclusion: conclusion, StartedAt: time.Unix(60*minute, 0)}
+	}
+	for want, checks := range map[string][]check{
+		" []":          nil,
+		"pending []":   {run("a", "FAILURE", 1), {Name: "a", Status: "QUEUED"}},
+		"passed []":    {run("a", "SUCCESS", 2), run("a", "CANCELLED", 1), run("b", "SKIPPED", 1)},
+		"failed [a c]": {{Context: "c", State: "ERROR"}, run("a", "TIMED_OUT", 1), run("b", "SUCCESS", 1)},
+	} {
+		if word, failing := outcome(checks); fmt.Sprint(word, " ", failing) != want {
+			t.Errorf("got %s %v, want %s", word, failing, want)
+		}
+	}
+}
+
+func TestStepsTellEachChangeOnce(t *testing.T) {
+	joined, failed := time.Unix(1000, 0), []check{{Name: "a", Conclusion: "FAILURE"}}
+	var last api.PullRequest
+	for i, c := range []struct {
+		now  seen
+		want string
+	}{
+		{seen{Number: 1, State: "OPEN", Mergeable: "CONFLICTING", StatusCheckRollup: failed}, ""},
+		{seen{Number: 1, State: "OPEN", Mergeable: "UNKNOWN", StatusCheckRollup: failed}, ""},
+		{seen{Number: 1, State: "OPEN", Mergeable: "CONFLICTING", StatusCheckRollup: failed, HeadRefOID: "b"}, "pr.checks"},
+		{seen{Number: 1, State: "CLOSED"}, ""},
+		{seen{Number: 2, State: "OPEN", Mergeable: "CONFLICTING", StatusCheckRollup: failed, CreatedAt: joined}, "pr.conflicted pr.checks"},
+		{seen{Number: 2, State: "MERGED"}, "pr.merged"},
+	} {
+		// One step at a time, as if the daemon died after each.
+		var told []string
+		for first := (step{event: "start"}); first.event != ""; last = first.record {
+			first = steps(last, c.now, joined)[0]
+			told = append(told, first.event)
+		}
+		if got := strings.TrimSpace(strings.Join(told, " ")); got != c.want {
+			t.Errorf("poll %d: got %q, want %q", i, got, c.want)
+		}
+	}
+}
+
+func TestChoose(t *testing.T) {
+	began := time.Unix(1000, 0)
+	stranger := seen{Number: 3, State: "OPEN", IsCrossRepository: true}
+	stranger.HeadRepositoryOwner.Login = "Someone"
+	found := []seen{stranger, {Number: 2, State: "MERGED", ClosedAt: began.Add(-time.Hour)}}
+	if pr, ok := choose(found, []string{"github.com/o/r"}, began); ok {
+		t.Errorf("chose #%d", pr.Number)
+	}
+	if pr, _ := choose(found, []string{"github.com/someone/r"}, began); pr.Number != 3 {
+		t.Errorf("chose #%d, not that of the user's own fork", pr.Number)
+	}
+}
+
+func TestPause(t *testing.T) {
+	got := fmt.Sprint(pause(time.Minute, 0, 0), pause(time.Minute, 0, 1), pause(time.Minute, 2, 0.5), pause(time.Minute, 999, 1))
+	if want := "48s 1m12s 4m0s 1h0m0s"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -1,0 +1,125 @@
+package pr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/settings"
+	"panemesh/bus"
+	"panemesh/pane"
+)
+
+const defaultInterval = 3 * time.Minute
+
+// Follower asks gh about the Panes of this machine that are in a live Session.
+type Follower struct {
+	Panes *pane.Service
+
+	trouble atomic.Pointer[string]
+}
+
+// Warnings says why no pull request is being followed, if that is so.
+func (f *Follower) Warnings() []string {
+	if trouble := f.trouble.Load(); trouble != nil {
+		return []string{"pull requests are not being followed: " + *trouble}
+	}
+	return nil
+}
+
+type member struct {
+	pane   api.PaneRecord
+	joined time.Time
+}
+
+func (f *Follower) members() (members []member) {
+	b := f.Panes.Bus
+	for _, m := range bus.Own[api.MemberRecord](b) {
+		pane, inUse := bus.Get[api.PaneRecord](b, b.MachineID(), m.PaneID)
+		if _, live := f.Panes.Roster.SessionOf(m.PaneID); inUse && live && pane.Value.RepoID != 0 {
+			members = append(members, member{pane.Value, m.AttachedAt})
+		}
+	}
+	return members
+}
+
+// Run polls until ctx ends. While there is no such Pane it runs nothing.
+func (f *Follower) Run(ctx context.Context) {
+	for failures := 0; ctx.Err() == nil; {
+		changed := f.Panes.Bus.Changed()
+		var due <-chan time.Time
+		var trouble *string
+		if members := f.members(); len(members) > 0 {
+			if err := f.round(ctx, members); err == nil {
+				failures = 0
+			} else if failures++; errors.Is(err, errUnavailable) {
+				trouble = new(err.Error())
+			}
+			chosen, _ := settings.Load(f.Panes.Dir) // `daemon status` reports a bad file.
+			changed, due = nil, time.After(pause(cmp.Or(chosen.PullRequests.Interval.Duration, defaultInterval), failures, rand.Float64()))
+		}
+		f.trouble.Store(trouble)
+		select {
+		case <-changed:
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// round fails if gh is of no use, or if no Pane could be visited.
+func (f *Follower) round(ctx context.Context, members []member) (err error) {
+	visited := false
+	for _, m := range members {
+		if err = f.visit(ctx, m); errors.Is(err, errUnavailable) || ctx.Err() != nil {
+			return err
+		} else if err != nil {
+			f.Panes.Log.Debug("looking for a pull request", "pane", m.pane.ID, "error", err)
+		}
+		visited = visited || err == nil
+	}
+	if visited {
+		return nil
+	}
+	return err
+}
+
+func (f *Follower) visit(ctx context.Context, m member) error {
+	repo, err := f.Panes.RepoOf(m.pane)
+	if err != nil {
+		return err
+	}
+	tree, err := f.Panes.Checkout(ctx, m.pane)
+	if err != nil {
+		return err
+	}
+	gh, branch := GH{Env: tree.Env, Dir: repo.Path}, tree.RemoteBranch(ctx)
+	if branch == "" {
+		return nil
+	}
+	last, _ := f.Panes.Roster.PullRequest(m.pane.ID)
+	now := seen{Number: last.Number, State: last.State}
+	if last.State != api.PROpen || last.Branch != branch {
+		found, err := gh.list(ctx, branch)
+		var ok bool
+		if now, ok = choose(found, repo.Identity.Remotes, m.pane.CreatedAt); !ok {
+			return err
+		}
+	}
+	if now.State == api.PROpen {
+		if now, err = gh.view(ctx, now.Number); err != nil {
+			return err
+		}
+	}
+	last.PaneID, last.Branch = m.pane.ID, branch
+	for _, step := range steps(last, now, m.joined) {
+		if err := f.Panes.Bus.Put(step.record, api.Event{Kind: step.event}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

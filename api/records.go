@@ -37,15 +37,19 @@ type Event struct {
 
 // The kinds of event.
 const (
-	EventPaneCreated  = "pane.created"
-	EventPaneGone     = "pane.gone"
-	EventPanelExited  = "panel.exited"
-	EventAgentReady   = "agent.ready"
-	EventAgentBusy    = "agent.busy"
-	EventAgentBlocked = "agent.blocked"
-	EventAgentUnknown = "agent.unknown"
-	EventMachineUp    = "machine.up"
-	EventMachineDown  = "machine.down"
+	EventPaneCreated     = "pane.created"
+	EventPaneGone        = "pane.gone"
+	EventPanelExited     = "panel.exited"
+	EventAgentReady      = "agent.ready"
+	EventAgentBusy       = "agent.busy"
+	EventAgentBlocked    = "agent.blocked"
+	EventAgentUnknown    = "agent.unknown"
+	EventCommandStarted  = "command.started"
+	EventCommandFinished = "command.finished"
+	EventBell            = "terminal.bell"
+	EventTitle           = "terminal.title"
+	EventMachineUp       = "machine.up"
+	EventMachineDown     = "machine.down"
 )
 
 // Thing is the value of a record. Key returns its id among things of its kind
@@ -139,7 +143,22 @@ type PanelRecord struct {
 	Ended *Ending      `json:"ended,omitempty"`
 	Agent *AgentRecord `json:"agent,omitempty"`
 	// Changes counts the values that Agent has had, so that none is published twice after a crash.
-	Changes uint64 `json:"changes,omitempty"`
+	Changes  uint64   `json:"changes,omitempty"`
+	Activity Activity `json:"activity,omitzero"`
+}
+
+// Activity counts what has been published of a terminal's commands, bells and titles. It holds no text.
+type Activity struct {
+	Started  int `json:"started,omitempty"`
+	Finished int `json:"finished,omitempty"`
+	Bells    int `json:"bells,omitempty"`
+	Titles   int `json:"titles,omitempty"`
+
+	// The rest describes the last such event. Count is how many it stands for.
+	Count    int    `json:"count,omitempty"`
+	Command  int    `json:"command,omitempty"`
+	ExitCode *int   `json:"exitCode,omitempty"`
+	Duration Millis `json:"durationMs,omitempty"`
 }
 
 // Ending says how a panel's program ended.

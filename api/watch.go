@@ -28,6 +28,9 @@ var Watch = declare[WatchRequest, WatchResult](Command{
 // EventAgentIdle is worked out for each watcher, and is never in the journal.
 const EventAgentIdle = "agent.idle"
 
+// SourceTerminal is the source of the entries about commands, bells and titles.
+const SourceTerminal = "terminal"
+
 // WatchKind describes one kind of entry.
 type WatchKind struct {
 	// Word starts its line.
@@ -41,19 +44,23 @@ type WatchKind struct {
 
 // WatchKinds holds every kind of entry. The enum tags of WatchRequest list the same.
 var WatchKinds = map[string]WatchKind{
-	EventAgentReady:   {Word: "READY", Source: "agent"},
-	EventAgentBusy:    {Word: "BUSY", Source: "agent"},
-	EventAgentBlocked: {Word: "BLOCKED", Source: "agent", Urgent: true},
-	EventAgentUnknown: {Word: "UNKNOWN", Source: "agent"},
-	EventAgentIdle:    {Word: "IDLE", Source: "agent"},
-	EventPaneCreated:  {Word: "NEW", Source: "session"},
-	EventPaneGone:     {Word: "GONE", Source: "session"},
-	EventPanelExited:  {Word: "EXIT", Source: "exit"},
-	EventPRConflicted: {Word: "PR", Source: "github", OptIn: true, Urgent: true},
-	EventPRChecks:     {Word: "PR", Source: "github", OptIn: true},
-	EventPRMerged:     {Word: "PR", Source: "github", OptIn: true},
-	EventMachineUp:    {Word: "UP", Source: "machine", OptIn: true},
-	EventMachineDown:  {Word: "DOWN", Source: "machine", OptIn: true},
+	EventAgentReady:      {Word: "READY", Source: "agent"},
+	EventAgentBusy:       {Word: "BUSY", Source: "agent"},
+	EventAgentBlocked:    {Word: "BLOCKED", Source: "agent", Urgent: true},
+	EventAgentUnknown:    {Word: "UNKNOWN", Source: "agent"},
+	EventAgentIdle:       {Word: "IDLE", Source: "agent"},
+	EventPaneCreated:     {Word: "NEW", Source: "session"},
+	EventPaneGone:        {Word: "GONE", Source: "session"},
+	EventPanelExited:     {Word: "EXIT", Source: "exit"},
+	EventPRConflicted:    {Word: "PR", Source: "github", OptIn: true, Urgent: true},
+	EventPRChecks:        {Word: "PR", Source: "github", OptIn: true},
+	EventPRMerged:        {Word: "PR", Source: "github", OptIn: true},
+	EventMachineUp:       {Word: "UP", Source: "machine", OptIn: true},
+	EventMachineDown:     {Word: "DOWN", Source: "machine", OptIn: true},
+	EventCommandStarted:  {Word: "STARTED", Source: SourceTerminal, OptIn: true},
+	EventCommandFinished: {Word: "FINISHED", Source: SourceTerminal, OptIn: true},
+	EventBell:            {Word: "BELL", Source: SourceTerminal, OptIn: true},
+	EventTitle:           {Word: "TITLE", Source: SourceTerminal, OptIn: true},
 }
 
 // WatchRequest is the request of `watch`. The daemon answers once; the command
@@ -65,14 +72,15 @@ type WatchRequest struct {
 	Since   *uint64  `json:"since,omitempty" flag:"since" value:"generation" help:"Start after this generation, with no named cursor"`
 	Start   string   `json:"from,omitempty" flag:"from" enum:"now,earliest" help:"Where a new cursor starts (default now)"`
 	Follow  bool     `json:"follow,omitempty" flag:"follow" help:"Keep printing events until interrupted"`
-	Until   []string `json:"until,omitempty" flag:"until" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down" help:"Keep printing events, and stop after the first of these kinds"`
+	Until   []string `json:"until,omitempty" flag:"until" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down,command.started,command.finished,terminal.bell,terminal.title" help:"Keep printing events, and stop after the first of these kinds"`
 	Timeout *Seconds `json:"-" flag:"timeout" help:"Give up after this long, and exit with 124"`
 	Wait    *Millis  `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"How long one request waits for an event; 0 only looks (default 1m, at most 2m)"`
 	Limit   *int     `json:"limit,omitempty" flag:"limit" value:"count" help:"The most entries in one answer (default 256)"`
 	AckNow  bool     `json:"ackNow,omitempty" flag:"ack-now" help:"Move the named cursor before printing, so that an entry may be lost but never repeats"`
 
-	Kinds        []string `json:"kinds,omitempty" flag:"kinds" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down" help:"Only these kinds (default: all but the pr and machine kinds)"`
+	Kinds        []string `json:"kinds,omitempty" flag:"kinds" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down,command.started,command.finished,terminal.bell,terminal.title" help:"Only these kinds (default: all but the pr, machine, command and terminal kinds)"`
 	Panes        []string `json:"paneIds,omitempty" flag:"pane" value:"pane" help:"Only this Pane, by id or name; may be repeated"`
+	Panels       []string `json:"panelIds,omitempty" flag:"panel" value:"panel" help:"Only this terminal, by id or name; may be repeated"`
 	ExcludePanes []string `json:"excludePaneIds,omitempty" flag:"exclude-pane" value:"pane" help:"Leave this Pane out; may be repeated"`
 	AllManaged   bool     `json:"allManaged,omitempty" flag:"all-managed" help:"Every Pane, which is the default"`
 	RepoFilter
@@ -163,6 +171,7 @@ func (r *WatchRequest) Check() error {
 		{r.Limit != nil && *r.Limit == 0, "--limit must be at least 1"},
 		{slices.Contains(r.Panes, "") || slices.Contains(r.ExcludePanes, ""), "--pane and --exclude-pane cannot be empty"},
 		{slices.Contains(r.Until, EventAgentIdle) && r.IdleTime() == 0, "--until agent.idle would never end with --idle-after 0"},
+		{slices.Contains(r.Panels, ""), "--panel cannot be empty"},
 		{len(r.Reader) > MaxCursorName, "the reader's name is too long"},
 	} {
 		if rule.broken {
@@ -199,6 +208,11 @@ type WatchEntry struct {
 	PR            *PRRef   `json:"pr,omitempty"`
 	Checks        string   `json:"checks,omitempty"`
 	FailingChecks []string `json:"failingChecks,omitempty"`
+
+	// CommandNumber is what `log --cmd` takes. Count is how many events the entry stands for, the last of which it describes.
+	CommandNumber int     `json:"commandNumber,omitempty"`
+	Duration      *Millis `json:"durationMs,omitempty"`
+	Count         int     `json:"count,omitempty"`
 
 	Settled          Millis `json:"settledMs,omitempty"`
 	Idle             Millis `json:"idleMs,omitempty"`
@@ -243,6 +257,7 @@ type WatchResult struct {
 	// Panes and ExcludePanes are the request's, as ids. Asking by id from then
 	// on keeps a renamed or archived Pane in the watch.
 	Panes        []string     `json:"paneIds,omitempty"`
+	Panels       []string     `json:"panelIds,omitempty"`
 	ExcludePanes []string     `json:"excludePaneIds,omitempty"`
 	Resume       *WatchResume `json:"resume,omitempty"`
 }

@@ -61,7 +61,7 @@ func (n *Node) wire() (err error) {
 		&viewer.Service{Panel: n.panes.Panel},
 		lives,
 		locks,
-		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Log: n.log}),
+		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, PanelID: n.roster.PanelID, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},
 		fsproxy.New(dir, id, n.fleet, caller),
 		&cost.Service{Dir: dir, Bus: n.bus, Env: n.login.Env, Caller: caller, Directory: n.fleet, Selector: n.roster},

@@ -41,3 +41,13 @@ func (s *Service) PanelIDFor(req api.Request) string { return s.panelID(seedOf(r
 func OnPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Context, *panel.Panel, P) (*Res, error)) func(context.Context, *Req) (*Res, error) {
 	return onPanel(s, serve)
 }
+
+// IntoPanel is OnPanel for input, which a panel cannot send to itself.
+func IntoPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Context, *panel.Panel, P) (*Res, error)) func(context.Context, *Req) (*Res, error) {
+	return onPanel(s, func(ctx context.Context, p *panel.Panel, req P) (*Res, error) {
+		if err := p.RefuseOwn(req.Head().From); err != nil {
+			return nil, err
+		}
+		return serve(ctx, p, req)
+	})
+}

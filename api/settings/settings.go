@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -35,6 +36,10 @@ type Settings struct {
 		// Interval is the usual time between two looks at each.
 		Interval Span `toml:"interval"`
 	} `toml:"pull_requests"`
+	Terminals struct {
+		// SecretPrompt adds to the wordings that are taken to ask for a secret.
+		SecretPrompt Pattern `toml:"secret_prompt"`
+	} `toml:"terminals"`
 	Journal struct {
 		// Retention applies from the daemon's next start.
 		Retention Span `toml:"retention"`
@@ -49,6 +54,17 @@ func (s *Span) UnmarshalText(text []byte) (err error) {
 	s.Duration, err = api.ParseSpan(string(text), 0)
 	if err == nil && s.Duration == 0 {
 		err = fmt.Errorf("%q is not a time with a unit, such as \"30d\"", text)
+	}
+	return err
+}
+
+// Pattern is an RE2 pattern. It is nil when there is none.
+type Pattern struct{ Regexp *regexp.Regexp }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *Pattern) UnmarshalText(text []byte) (err error) {
+	if len(text) > 0 {
+		p.Regexp, err = regexp.Compile(string(text))
 	}
 	return err
 }

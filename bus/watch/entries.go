@@ -43,6 +43,11 @@ func (s *Service) aboutPanel(kind, origin string, panel api.PanelRecord) api.Wat
 		e.AgentType = panel.Agent.Type
 	}
 	switch {
+	case e.Source == api.SourceTerminal:
+		a := panel.Activity
+		if e.Count, e.CommandNumber, e.ExitCode = a.Count, a.Command, a.ExitCode; kind == api.EventCommandFinished {
+			e.Duration = &a.Duration
+		}
 	case kind == api.EventPanelExited && panel.Ended != nil:
 		e.ExitCode, e.Reason = panel.Ended.ExitCode, panel.Ended.Reason
 	case kind != api.EventPanelExited && panel.Agent != nil:

@@ -14,17 +14,20 @@ type filter struct {
 	until           []string
 	machine         string
 	panes, excluded []string
+	panels          []string
 	inRepo          func(origin string, repoID int) bool
 	name            string
-	agentsOnly      bool
+	// shellsAsked lets through, for any panel, what only a watcher who named it gets.
+	agentsOnly, shellsAsked bool
 }
 
 func (s *Service) filterFor(req *api.WatchRequest) (f filter, err error) {
 	f = filter{
-		kinds:      req.Kinds,
-		until:      req.Until,
-		name:       strings.ToLower(req.NameContains),
-		agentsOnly: req.AgentsOnly || req.Follow && !req.IncludeShells,
+		kinds:       req.Kinds,
+		until:       req.Until,
+		name:        strings.ToLower(req.NameContains),
+		agentsOnly:  req.AgentsOnly || req.Follow && !req.IncludeShells && len(req.Panels) == 0,
+		shellsAsked: !req.AgentsOnly,
 	}
 	if req.Machine != "" {
 		if f.machine, err = s.Machines.Resolve(req.Machine); err != nil {
@@ -33,6 +36,18 @@ func (s *Service) filterFor(req *api.WatchRequest) (f filter, err error) {
 	}
 	if req.Repo != "" {
 		if f.inRepo, err = s.Select.Repos(req.Common, req.Repo); err != nil {
+			return f, err
+		}
+	}
+	f.panels = slices.Clone(req.Panels)
+	for i, selector := range req.Panels {
+		// A panel that is gone may still have unread events.
+		if kind, origin, _ := api.ParseID(selector); kind == api.KindPanel {
+			if _, known := bus.Last[api.PanelRecord](s.Bus, origin, selector); known || req.Resume != nil {
+				continue
+			}
+		}
+		if f.panels[i], err = s.PanelID(req.Common, selector); err != nil {
 			return f, err
 		}
 	}
@@ -74,10 +89,11 @@ func (f filter) accepts(e api.WatchEntry) bool {
 		return true
 	}
 	return (len(f.panes) == 0 || slices.Contains(f.panes, e.PaneID)) &&
+		(len(f.panels) == 0 || slices.Contains(f.panels, e.PanelID)) &&
 		!slices.Contains(f.excluded, e.PaneID) &&
 		(f.inRepo == nil || f.inRepo(e.MachineID, e.RepoID)) &&
 		strings.Contains(strings.ToLower(e.PaneName), f.name) &&
-		(!f.agentsOnly || e.PanelID == "" || e.AgentType != "")
+		(!f.agentsOnly || e.PanelID == "" || e.AgentType != "" || f.shellsAsked && e.Source == api.SourceTerminal)
 }
 
 // concerns reports whether the loss of a machine's events could matter to the watcher.

@@ -22,7 +22,9 @@ type Config struct {
 	// Caller fetches held input, which is never in the journal, from a panel's owner.
 	Caller api.Caller
 	Select api.Selector
-	Log    *slog.Logger
+	// PanelID reads the name of a panel.
+	PanelID func(c api.Common, selector string) (string, error)
+	Log     *slog.Logger
 }
 
 // Service serves `watch` and `workspace state`. It has no goroutines of its own.
@@ -86,7 +88,7 @@ func (s *Service) watch(ctx context.Context, req *api.WatchRequest) (*api.WatchR
 		return nil, err
 	}
 	r := &reading{Service: s, req: req, filter: f, pace: paceOf(req)}
-	r.res = api.WatchResult{Outcome: api.Done, Panes: f.panes, ExcludePanes: f.excluded}
+	r.res = api.WatchResult{Outcome: api.Done, Panes: f.panes, Panels: f.panels, ExcludePanes: f.excluded}
 	if req.As == "" {
 		err = r.unnamed(ctx)
 	} else {

@@ -73,6 +73,9 @@ func (p *Panel) deliverFirst(ctx context.Context) {
 				blocker, err := p.gate(now)
 				return p.Tracker.Verdict.State == api.Idle && blocker == nil && err == nil, time.Second
 			}
+			if starting, again := p.starting(now); starting {
+				return false, again
+			}
 			quiet, again := p.quiet(readyQuiet)(now)
 			return quiet && !agent.LooksLikeDialog(texts(p.emulator.Screen())), again
 		})

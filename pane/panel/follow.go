@@ -11,6 +11,7 @@ import (
 	"panemesh/pane/agent"
 	"panemesh/pane/agent/hook"
 	"panemesh/pane/keeper"
+	"panemesh/pane/shell"
 )
 
 // run starts the goroutines of a live panel. With rebuilt, the log's events have been published before.
@@ -102,7 +103,7 @@ const drawTime = 40 * time.Millisecond
 
 func (p *Panel) apply(e keeper.Entry) {
 	p.entry, p.replies = e, nil
-	draw(p.emulator, e)
+	p.paint(e)
 	switch e.Kind {
 	case keeper.Output:
 		p.outputAt, p.probeDue = e.At, true
@@ -139,9 +140,10 @@ func (p *Panel) onQuery(reply []byte) {
 	}
 }
 
-const oscShellMark = 133
-
 func (p *Panel) onOSC(code int, body []byte) {
+	if p.isNews() {
+		p.onConsoleOSC(code, body)
+	}
 	switch {
 	case code == agent.StatusCode && string(body) == agent.StatusQuery:
 		p.replies = append(p.replies, agent.StatusReply...)
@@ -150,7 +152,7 @@ func (p *Panel) onOSC(code int, body []byte) {
 		if status, ok := agent.ParseStatus(body, p.entry.At); ok {
 			p.onStatus(status)
 		}
-	case code == oscShellMark && len(body) > 0 && body[0] == 'A' && len(p.Tracker.Reports) > 0:
+	case code == shell.MarkCode && len(body) > 0 && body[0] == 'A' && len(p.Tracker.Reports) > 0:
 		p.Tracker.Withdraw()
 		p.step(p.entry.At)
 	}
@@ -160,6 +162,7 @@ func (p *Panel) end(ending api.Ending) {
 	if p.Ending == nil {
 		p.keepFirst()
 		p.Tracker.Exit(ending.At, p.sight)
+		p.endCommands(ending)
 		p.Ending = &ending
 		p.wake(time.Now())
 		p.notify()

@@ -24,6 +24,9 @@ func (p *Panel) Host(ctx context.Context, tool api.Tool, name, prompt, turn stri
 	}
 	defer release()
 	// A shell that is still starting has other programs in the foreground.
+	if err := p.AwaitPrompt(ctx); err != nil {
+		return Launch{}, err
+	}
 	if _, err := p.await(ctx, startLimit, p.quiet(readyQuiet)); err != nil {
 		return Launch{}, err
 	}

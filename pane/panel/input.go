@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/screen"
 )
 
 // write types bytes into the terminal.
@@ -20,6 +21,7 @@ func (p *Panel) write(ctx context.Context, data []byte) error {
 		if p.Finished {
 			p.depart(now)
 		}
+		p.noteInput(string(data))
 		p.inputAt, p.probeDue = now, true
 		p.wake(p.nextProbe(now.Add(probeEvery)))
 	})
@@ -53,32 +55,55 @@ func (p *Panel) expect(name string) error {
 	return api.Errorf(api.CodeRefused, "%s was expected to run %s, and runs %s; nothing was written", p.id, name, runs).WithNext("runpane agents list")
 }
 
-// escapeGap keeps an Escape from being read, with the next key, as one sequence.
-const escapeGap = 60 * time.Millisecond
+const (
+	// escapeGap keeps an Escape from being read, with the next key, as one sequence.
+	escapeGap = 60 * time.Millisecond
+	// enterGap keeps an agent from taking text and Enter for one paste.
+	enterGap = 200 * time.Millisecond
+)
 
 // Input types text, bytes or keys, exactly as given.
 func (p *Panel) Input(ctx context.Context, req *api.PanelsInputRequest) (api.Sent, error) {
-	sent, writes := api.Sent{PanelRef: p.Ref()}, []string{req.Text + string(req.Data)}
-	var err error
-	if req.ExpectAgent != "" {
+	return p.press(ctx, req.ExpectAgent, func(modes screen.Modes) ([]string, error) {
+		if req.Keys != "" {
+			return encodeKeys(splitKeys(req.Keys), modes.AppCursor)
+		}
+		return []string{req.Text + string(req.Data)}, nil
+	})
+}
+
+// press types what encode gives for the terminal's modes, or nothing if it fails.
+func (p *Panel) press(ctx context.Context, expectAgent string, encode func(screen.Modes) ([]string, error)) (api.Sent, error) {
+	sent, err := api.Sent{PanelRef: p.Ref()}, p.AwaitPrompt(ctx)
+	if err == nil && expectAgent != "" {
 		err = p.gone(p.look(ctx))
 	}
+	var writes []string
+	toAgent := false
 	p.locked(func() {
 		if err == nil {
-			err = p.expect(req.ExpectAgent)
+			err = p.expect(expectAgent)
 		}
-		if err == nil && req.Keys != "" {
-			writes, err = encodeKeys(req.Keys, p.screen().Modes().AppCursor)
+		if err == nil {
+			writes, err = encode(p.screen().Modes())
+		}
+		if toAgent = p.hasAgent(); err == nil {
+			p.typedAt = time.Now()
 		}
 	})
 	if err != nil {
 		return sent, err
 	}
-	p.locked(func() { p.typedAt = time.Now() })
 	var batch []byte
 	for i, data := range writes {
-		last := i == len(writes)-1
-		if batch = append(batch, data...); !last && data != "\x1b" {
+		var gap time.Duration
+		switch batch = append(batch, data...); {
+		case i == len(writes)-1:
+		case data == "\x1b":
+			gap = escapeGap
+		case toAgent && writes[i+1] == "\r" && data != "" && data[0] >= ' ':
+			gap = enterGap
+		default:
 			continue
 		}
 		if err := p.write(ctx, batch); err != nil {
@@ -87,8 +112,8 @@ func (p *Panel) Input(ctx context.Context, req *api.PanelsInputRequest) (api.Sen
 		if bytes.ContainsAny(batch, "\r\n") {
 			p.answeredByHand()
 		}
-		if sent.InputBytes, batch = sent.InputBytes+len(batch), nil; !last {
-			if err := pause(ctx, escapeGap); err != nil {
+		if sent.InputBytes, batch = sent.InputBytes+len(batch), nil; gap > 0 {
+			if err := pause(ctx, gap); err != nil {
 				return sent, err
 			}
 		}

@@ -66,6 +66,8 @@ type Panel struct {
 	// answer takes the answer for an `ask --wait`.
 	answer chan string
 
+	driving
+
 	alarm   *time.Timer
 	alarmAt time.Time
 	changed chan struct{}

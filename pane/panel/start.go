@@ -56,6 +56,9 @@ func (s *Set) spawn(ctx context.Context, saved state, l Launch, turn string) (*P
 		return nil, api.Errorf(api.CodeNotFound, "the folder %s is gone, so nothing can be started in it", saved.Launched.Dir)
 	}
 	p := s.newPanel(saved)
+	if err := p.integrate(&l); err != nil {
+		return nil, err
+	}
 	p.welcome(l, turn, time.Now())
 	p.Published.Agent, p.Published.Changes, p.Tracker.Changes = p.Tracker.Record, p.Tracker.Changed, nil
 	if err := durable.Save(s.statePath(p.id), &p.state); err != nil {
@@ -135,6 +138,7 @@ func (p *Panel) successor(ctx context.Context) (next state, prompt, turn string)
 	t, rules := &p.Tracker, p.rules()
 	next = state{Published: p.current(), Launched: p.Launched, Tracker: agent.Tracker{Changed: t.Changed, Seq: t.Seq}}
 	next.Published.Run, next.Published.Ended, next.Published.PID = p.Published.Run+1, nil, 0
+	next.Published.Activity = api.Activity{}
 	program := &next.Launched
 	program.Resume = ""
 	switch {

@@ -25,6 +25,8 @@ type state struct {
 	First   *firstPrompt  `json:"first,omitempty"`
 	Hold    *hold         `json:"hold,omitempty"`
 
+	console
+
 	// Seen says that the agent's process has been in the foreground, so that its absence means something.
 	Seen bool `json:"seen,omitempty"`
 	// Reporter is the process whose reports count while it lives; Unattributed says that it is yet to be found.
@@ -184,7 +186,7 @@ func (p *Panel) checkpoint() error {
 func (p *Panel) restore() {
 	const trailer = 16
 	p.applied, p.checkpointed = 0, 0
-	options := screen.Options{OSC: p.onOSC, Reply: p.onQuery}
+	options := screen.Options{OSC: p.onOSC, Reply: p.onQuery, Bell: p.onBell}
 	if data, err := durable.Unseal(p.checkpointPath()); err == nil && len(data) > trailer {
 		body, tail := data[:len(data)-trailer], data[len(data)-trailer:]
 		if p.emulator, err = screen.Restore(body, options); err == nil {

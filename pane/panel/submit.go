@@ -41,6 +41,9 @@ func (p *Panel) Submit(ctx context.Context, prompt Prompt) (Receipt, error) {
 			return Receipt{}, err
 		}
 	}
+	if err := p.AwaitPrompt(ctx); err != nil {
+		return Receipt{}, err
+	}
 	release, err := p.takeWriting(ctx)
 	if err != nil {
 		return Receipt{}, err

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -84,7 +85,7 @@ func (p *Panel) tendOnce(ctx context.Context) (ended bool, err error) {
 	}
 	p.mu.Unlock()
 
-	if err = p.flush(); err == nil && checkpoint {
+	if err = errors.Join(p.announce(), p.flush()); err == nil && checkpoint {
 		err = p.checkpoint()
 	}
 	return ended, err

@@ -75,7 +75,11 @@ func (p *Panel) condition(name, text string, now time.Time) (met bool, again tim
 		return p.agentReady(now), 0
 	case p.firstPending():
 		return false, 0
-	case name == api.ForReady:
+	}
+	if met, again, settled := p.shellCondition(name, now); settled {
+		return met, again
+	}
+	if name == api.ForReady {
 		return p.quiet(readyQuiet)(now)
 	}
 	return p.quiet(idleQuiet)(now)

@@ -43,6 +43,10 @@ func (s *Service) open(ctx context.Context, req api.Request, pane api.PaneRecord
 	if err != nil {
 		return nil, err
 	}
+	// A shell that is slow to start is still opened, and input waits for it.
+	patient, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	_ = p.AwaitPrompt(patient)
 	res := s.describe(ctx, p)
 	res.Warnings = warnings
 	return res, nil

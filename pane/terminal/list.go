@@ -62,7 +62,7 @@ func (s *Service) statuses(ctx context.Context, _ *api.Empty) (*api.PeerTerminal
 		if record.Ended != nil {
 			res.Status[record.ID] = api.StatusExited
 		} else if p, err := s.Panes.Panel(ctx, api.Target{Panel: record.ID}); err == nil {
-			res.Status[record.ID] = s.status(ctx, p)
+			res.Status[record.ID] = p.Standing(ctx).Status
 		}
 	}
 	return res, nil

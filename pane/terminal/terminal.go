@@ -30,6 +30,17 @@ func (s *Service) Register(h api.Handlers) {
 	api.TagAdd.Serve(h, pane.OnPanel(s.Panes, s.addTags))
 	api.TagRemove.Serve(h, pane.OnPanel(s.Panes, s.removeTags))
 
+	api.Run.ServeStream(h, s.run)
+	api.Send.Serve(h, pane.IntoPanel(s.Panes, send))
+	api.SendKeys.Serve(h, pane.IntoPanel(s.Panes, sendKeys))
+	api.Paste.Serve(h, pane.IntoPanel(s.Panes, paste))
+	api.Signal.Serve(h, pane.IntoPanel(s.Panes, signal))
+	api.LeaveNote.Serve(h, pane.OnPanel(s.Panes, note))
+
+	api.Wait.Serve(h, pane.OnPanel(s.Panes, wait))
+	api.Snapshot.Serve(h, pane.OnPanel(s.Panes, snapshot))
+	api.Peek.Serve(h, pane.OnPanel(s.Panes, peek))
+	api.Log.Serve(h, pane.OnPanel(s.Panes, log))
 	api.Ls.Serve(h, s.list)
 	api.TagList.Serve(h, s.listTagged)
 	api.PeerTerminals.Serve(h, s.statuses)
@@ -37,13 +48,6 @@ func (s *Service) Register(h api.Handlers) {
 
 func (s *Service) describe(ctx context.Context, p *panel.Panel) *api.TerminalResult {
 	res := &api.TerminalResult{Outcome: api.Done, Terminal: s.Panes.Roster.TerminalRow(p.Record())}
-	res.Status = s.status(ctx, p)
+	res.Status = p.Standing(ctx).Status
 	return res
-}
-
-func (s *Service) status(_ context.Context, p *panel.Panel) string {
-	if p.Record().Ended != nil {
-		return api.StatusExited
-	}
-	return api.StatusRunning
 }

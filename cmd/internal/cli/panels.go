@@ -30,9 +30,7 @@ func init() {
 		showUnmet(p, r.Waited)
 		p.next(r.NextCommand)
 	})
-	show(api.PanelsInput, func(p *page, r *api.PanelsInputResult) {
-		p.line("Typed %s into %s.", counted(r.InputBytes, "byte"), r.PanelID)
-	})
+	show(api.PanelsInput, showTyped)
 	show(api.PanelsSubmit, func(p *page, r *api.PanelsSubmitResult) {
 		showSubmission(p, r.OK, r.Sent, r.Submission)
 		showWarnings(p, r.Warnings)

@@ -159,7 +159,7 @@ func (w *watcher) show(res *api.WatchResult) (done bool, err error) {
 		return false, err
 	}
 	// Only now that it is printed may the next request acknowledge it.
-	w.req.Resume, w.req.Panes, w.req.ExcludePanes = res.Resume, res.Panes, res.ExcludePanes
+	w.req.Resume, w.req.Panes, w.req.Panels, w.req.ExcludePanes = res.Resume, res.Panes, res.Panels, res.ExcludePanes
 	if now := time.Now(); w.heartbeat > 0 && !now.Before(w.nextBeat) {
 		w.nextBeat = now.Add(w.heartbeat)
 		err = w.print.heartbeat(res, now)

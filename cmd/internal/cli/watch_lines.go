@@ -132,6 +132,8 @@ func entryLines(e api.WatchEntry) []string {
 		lines[0] = line(lines[0], "#"+strconv.Itoa(e.PR.Number), pullRequestNews(e))
 	case e.Kind == api.EventAgentIdle:
 		lines[0] = line(word, name, fmt.Sprintf("%dm", e.Idle.Duration()/time.Minute), ids)
+	case e.Source == api.SourceTerminal:
+		lines[0] = line(word, e.PanelTitle, ids) + terminalDetails(e)
 	case e.Kind == api.EventPanelExited && e.ExitCode != nil:
 		lines[0] = line(lines[0], "code", strconv.Itoa(*e.ExitCode))
 	case e.Kind == api.EventPanelExited:
@@ -141,4 +143,17 @@ func entryLines(e api.WatchEntry) []string {
 		lines = append(lines, line("STUCK", name, ids, "held-input-present"))
 	}
 	return lines
+}
+
+func terminalDetails(e api.WatchEntry) (details string) {
+	if e.CommandNumber > 0 {
+		details += fmt.Sprintf(" command %d", e.CommandNumber)
+	}
+	if e.ExitCode != nil {
+		details += fmt.Sprintf(" code %d", *e.ExitCode)
+	}
+	if e.Count > 1 {
+		details += fmt.Sprintf(" count %d", e.Count)
+	}
+	return details
 }

@@ -1,0 +1,80 @@
+package panel
+
+import (
+	"context"
+	"strings"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+	"panemesh/pane/keeper"
+	"panemesh/pane/screen"
+)
+
+// RefuseOwn refuses input that comes from the panel itself, which would be talking to itself.
+func (p *Panel) RefuseOwn(from api.Standpoint) error {
+	if from.PanelID != p.id {
+		return nil
+	}
+	return api.Errorf(api.CodeRefused, "%s is the terminal that this command runs in; nothing was sent to it", p.id).WithNext("runpane ls")
+}
+
+// Send types text, then keys, then perhaps Enter.
+func (p *Panel) Send(ctx context.Context, req *api.SendRequest) (api.Sent, error) {
+	return p.press(ctx, req.ExpectAgent, func(modes screen.Modes) ([]string, error) {
+		keys, err := encodeKeys(req.Keys, modes.AppCursor)
+		if req.Text != "" {
+			keys = append([]string{req.Text}, keys...)
+		}
+		if req.Enter {
+			keys = append(keys, "\r")
+		}
+		return keys, err
+	})
+}
+
+// SendKeys presses the words that name keys, and types the others.
+func (p *Panel) SendKeys(ctx context.Context, req *api.SendKeysRequest) (api.Sent, error) {
+	return p.press(ctx, req.ExpectAgent, func(modes screen.Modes) ([]string, error) { return encodeWords(req.Keys, modes.AppCursor) })
+}
+
+// Paste sends text as a terminal does when a person pastes it.
+func (p *Panel) Paste(ctx context.Context, text, expectAgent string) (api.Sent, error) {
+	return p.press(ctx, expectAgent, func(modes screen.Modes) ([]string, error) {
+		text = strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text)
+		switch {
+		case !modes.BracketedPaste:
+			return []string{text}, nil
+		case strings.Contains(text, pasteEnd):
+			return nil, api.Errorf(api.CodeInvalid, "the text holds the sequence that ends a paste; nothing was written").WithNext("to type it as it is, use `send`")
+		}
+		return []string{pasteStart + text + pasteEnd}, nil
+	})
+}
+
+// Signal signals the terminal's foreground.
+func (p *Panel) Signal(ctx context.Context, sig syscall.Signal) error {
+	p.locked(func() { p.typedAt = time.Now() })
+	return p.gone(p.set.Keeper.Signal(ctx, p.terminal, sig))
+}
+
+// Freeze stops all that runs in the terminal, or lets it go on.
+func (p *Panel) Freeze(ctx context.Context, frozen bool) error {
+	// The keeper vouches that the pid is still the terminal's.
+	if err := p.look(ctx); err != nil {
+		return p.gone(err)
+	}
+	sig := syscall.SIGCONT
+	if frozen {
+		sig = syscall.SIGSTOP
+	}
+	pid := p.Record().PID
+	if err := keeper.Freeze(pid, sig); err != nil && frozen {
+		// Half a terminal must not stay stopped.
+		_ = keeper.Freeze(pid, syscall.SIGCONT)
+		return api.Errorf(api.CodeFailed, "%s was not frozen, since one of its processes cannot be stopped: %v", p.id, err)
+	} else if err != nil {
+		return err
+	}
+	return p.change(func(time.Time) error { p.Frozen = frozen; return nil })
+}

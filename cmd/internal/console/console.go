@@ -116,7 +116,7 @@ func (s *session) loop(ctx context.Context, signals <-chan os.Signal) (*api.View
 			s.display.setStatus("")
 		case sig := <-signals:
 			if !s.signalled(sig) {
-				s.leave()
+				return nil, context.Canceled
 			}
 		case <-s.giveUp:
 			return s.left(), nil

@@ -1,0 +1,67 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"panemesh/api"
+)
+
+func describe(events []event) (text string) {
+	for _, e := range events {
+		switch {
+		case e.detach:
+			text += "<detach>"
+		case e.tooLong:
+			text += "<too long>"
+		case e.Paste != nil:
+			text += "<paste " + string(e.Paste) + ">"
+		case e.Report != nil:
+			text += "<report " + string(e.Report) + ">"
+		case e.Mouse != nil:
+			text += fmt.Sprintf("<mouse %v>", *e.Mouse)
+		case e.Focus != nil:
+			text += fmt.Sprintf("<focus %v>", *e.Focus)
+		}
+		text += string(e.Data)
+	}
+	return text
+}
+
+func scan(input string, size int) (text string) {
+	s := scanner{detach: 0x1c}
+	for piece := range slices.Chunk([]byte(input), size) {
+		text += describe(s.feed(piece))
+	}
+	if s.patience() > 0 {
+		text += describe(s.expire())
+	}
+	return text
+}
+
+func TestScannerIgnoresHowReadsAreDivided(t *testing.T) {
+	const untouched = "é\x1b\x1b[A\x1bOP\x1bx\x1b[13;2u\x1b[92;7u\x1b[124;5u\x1b[27;2;13~\x1b[\r\x1b"
+	for input, want := range map[string]string{
+		untouched:    untouched,
+		"ls\r\x1cno": "ls\r<detach>no",
+		"\x1b[92;5u\x1b[92;69:1u\x1b[27;5;92~\x1b[1105::92;5u": strings.Repeat("<detach>", 4),
+		"a\x1b[200~x\x1c\x1b[Iy\x1b[201~b":                     "a<paste x\x1c\x1b[Iy>b",
+		"\x1b[200~cut":                                         "<paste cut>",
+		"\x1b[<0;3;4M\x1b[<0;3;4m\x1b[I\x1b[O":                 "<mouse {0 2 3 false}><mouse {0 2 3 true}><focus true><focus false>",
+		"\x1b[13;1:3u\x1b[57442;5u":                            "<report \x1b[13;1:3u><report \x1b[57442;5u>",
+	} {
+		for _, size := range []int{1, 2, 5, len(input)} {
+			if got := scan(input, size); got != want {
+				t.Errorf("%q in reads of %d gives %q, want %q", input, size, got, want)
+			}
+		}
+	}
+}
+
+func TestNoPartOfAnOverlongPasteIsTyped(t *testing.T) {
+	if got := scan(pasteStart+strings.Repeat("rm x\r", api.MaxInput/2)+pasteEnd+"a", 4099); got != "<too long>a" {
+		t.Errorf("got %.40q", got)
+	}
+}

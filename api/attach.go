@@ -237,7 +237,7 @@ type HoldResult struct {
 	Previous InputHolder `json:"previous,omitzero"`
 }
 
-// Rec writes a terminal's log to Out, as asciicast.
+// Rec writes a terminal's log to Out, as asciicast. It needs full access: the log holds more than a screen shows, such as copies.
 var Rec = declare[RecRequest, RecResult](Command{
 	Name:    "rec",
 	Summary: "Export a terminal's log as an asciicast recording",
@@ -245,7 +245,6 @@ var Rec = declare[RecRequest, RecResult](Command{
 		"It also works after the program has ended.",
 	Examples: []string{"runpane rec build -o build.cast", "runpane rec build --idle-limit 2s > build.cast"},
 	Shape:    Stream,
-	Access:   Read,
 })
 
 // RecRequest is the request of `rec`.
@@ -256,6 +255,9 @@ type RecRequest struct {
 	Force     bool     `json:"-" flag:"force" help:"Replace the file if it exists"`
 	IdleLimit *Seconds `json:"idleLimit,omitempty" flag:"idle-limit" value:"time" help:"Shorten each pause to at most this long"`
 }
+
+// AuditSubject implements Audited.
+func (r *RecRequest) AuditSubject() string { return r.Terminal }
 
 // RecResult is the result of `rec`.
 type RecResult struct {

@@ -236,7 +236,7 @@ func TestAttachReconnects(t *testing.T) {
 	x, want := attachInTmux(t, laptop, 120, 40, panel, "--take"), ""
 	press := func(key string) {
 		t.Helper()
-		x.await("the link", func() bool { return x.screen() == "ready" })
+		x.await("the link", func() bool { return !strings.Contains(x.screen(), "Reconnecting") })
 		x.keys(key)
 		want += key
 		x.awaitLogged(devbox, "keys", want)
@@ -246,9 +246,7 @@ func TestAttachReconnects(t *testing.T) {
 		down()
 		x.awaitText("Reconnecting")
 		x.keys("lost")
-		// The terminal is read in order, so the keys have been dropped when this repaint is over.
-		x.run("resize-window", "-L", "1")
-		x.await("the repaint", func() bool { return x.format("#{cursor_x}") == "5" && strings.Contains(x.screen(), "Reconnecting") })
+		x.awaitText("your keys were dropped")
 		up()
 	}
 	press("a")
@@ -285,6 +283,7 @@ func TestAttachAsAReadPeer(t *testing.T) {
 	x.awaitText("Read-only")
 	guest.Fails(api.CodeForbidden, "take", panel)
 	guest.Fails(api.CodeForbidden, "detach", panel)
+	guest.Fails(api.CodeForbidden, "rec", panel, "-o", "a.cast")
 	var frame api.Frame
 	if err := json.Unmarshal([]byte(guest.Start("panels", "view", "--panel", panel).WaitLine("ready")), &frame); err != nil || len(frame.Apply(nil)) != 40 {
 		t.Errorf("the first frame is %+v: %v", frame, err)

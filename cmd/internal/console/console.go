@@ -37,10 +37,12 @@ type session struct {
 	// ref is empty until the first frame.
 	ref  api.PanelRef
 	link *link
-	// broken is set from the loss of a link to the first frame of the next.
-	broken  bool
+	// broken is the cause, from the loss of a link to the first frame of the next.
+	broken  error
 	backoff time.Duration
-	leaving bool
+	// unanswered says that no frame has come since the last typing, and dropped that some met a broken link.
+	unanswered, dropped bool
+	leaving             bool
 
 	retry, unnotice, flush, giveUp <-chan time.Time
 }
@@ -123,7 +125,7 @@ func (s *session) loop(ctx context.Context, signals <-chan os.Signal) (*api.View
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		if s.leaving && (s.broken || s.req.ReadOnly) {
+		if s.leaving && (s.broken != nil || s.req.ReadOnly) {
 			return s.left(), nil
 		}
 		if _, err := s.display.out.WriteTo(s.out); err != nil {
@@ -208,11 +210,19 @@ func (s *session) recover(err error) bool {
 		return true
 	case attached && api.Is(err, api.CodeUnreachable, api.CodeNoDaemon, api.CodeTimeout):
 		s.backoff = min(max(2*s.backoff, minRetry), maxRetry)
-		s.broken, s.retry, s.unnotice = true, time.After(s.backoff), nil
-		s.display.setStatus("Reconnecting; keys are dropped. " + s.hint + ". " + err.Error())
+		s.broken, s.retry, s.unnotice = err, time.After(s.backoff), nil
+		s.showOutage()
 		return true
 	}
 	return false
+}
+
+func (s *session) showOutage() {
+	what := "Reconnecting. "
+	if s.dropped {
+		what = "Reconnecting; your keys were dropped. "
+	}
+	s.display.setStatus(what + s.hint + ". " + s.broken.Error())
 }
 
 func (s *session) show(f *api.Frame) {
@@ -221,13 +231,17 @@ func (s *session) show(f *api.Frame) {
 		// The name may come to mean another panel, and somebody else may take the input meanwhile.
 		s.ref, s.req.Terminal, s.req.Take, s.backoff = *f.Panel, f.Panel.PanelID, false, 0
 	}
-	if s.broken {
-		s.broken, s.display.status = false, ""
+	lost := s.broken != nil && (s.unanswered || s.dropped)
+	if s.broken != nil {
+		s.display.status = ""
 	}
+	s.broken, s.unanswered, s.dropped = nil, false, false
 	s.display.show(f)
 	switch {
 	case f.Notice != "":
 		s.notice(f.Notice)
+	case lost:
+		s.notice("Connected again. What you typed last may not have arrived.")
 	case first || f.Holder == before || f.Holder.Viewer == s.req.Viewer:
 	case f.Holder != api.InputHolder{}:
 		s.notice("The input has been taken by " + f.Holder.String() + ".")
@@ -237,7 +251,7 @@ func (s *session) show(f *api.Frame) {
 }
 
 func (s *session) notice(text string) {
-	if !s.broken {
+	if s.broken == nil {
 		s.display.setStatus(text)
 		s.unnotice = time.After(noticeTime)
 	}
@@ -249,23 +263,34 @@ func (s *session) pass(events []event) {
 		s.flush = time.After(s.keys.patience())
 	}
 	for _, e := range events {
-		deaf := s.broken || s.req.ReadOnly
+		deaf, typing := s.broken != nil || s.req.ReadOnly, len(e.Data)+len(e.Paste) > 0
 		switch {
 		case s.leaving:
 		case e.detach, deaf && string(e.Data) == "\x03":
 			s.leave()
 		case e.tooLong:
 			s.notice("A paste can be at most 1 MiB; nothing was pasted.")
-		case deaf && len(e.Data)+len(e.Paste) > 0:
+		case !deaf:
+			s.send(e.ViewerInput, typing)
+		case typing && s.req.ReadOnly:
 			s.notice("Read-only. " + s.hint + ".")
-		case deaf:
-		default:
-			if e.Mouse != nil {
-				e.Mouse.X, e.Mouse.Y = e.Mouse.X+s.display.x, e.Mouse.Y+s.display.y
-			}
-			if !s.link.send(e.ViewerInput) {
-				s.notice("The terminal is not taking input; keys are dropped.")
-			}
+		case typing:
+			s.dropped = true
+			s.showOutage()
 		}
+	}
+}
+
+func (s *session) send(in api.ViewerInput, typing bool) {
+	if in.Mouse != nil {
+		in.Mouse.X, in.Mouse.Y = in.Mouse.X+s.display.x, in.Mouse.Y+s.display.y
+	}
+	s.unanswered = s.unanswered || typing
+	switch {
+	case !s.link.send(in):
+		s.notice("The terminal is not taking input; keys are dropped.")
+	case typing && s.display.status != "":
+		// It may cover the very row that is being typed on.
+		s.display.setStatus("")
 	}
 }

@@ -27,6 +27,8 @@ type AttachRequest struct {
 	Scrollback *int   `json:"scrollback,omitempty" flag:"scrollback" value:"rows" help:"Bring up to this many rows into your terminal's scrollback, at the start and in a burst of output (default: 2000)"`
 	// Viewer is a NewToken. It ends an earlier stream of the same viewer, and inherits what that has taken.
 	Viewer string `json:"viewer,omitempty"`
+	// Paced promises a Drawn for each Frame that has Confirm. It keeps old frames from piling up on a slow link.
+	Paced bool `json:"paced,omitempty"`
 }
 
 // History is how many rows of scrollback a frame may carry.
@@ -69,6 +71,9 @@ type ViewerInput struct {
 	// Cols and Rows give the viewer's size, which the terminal has while this viewer is the last to have typed.
 	Cols int `json:"cols,omitempty"`
 	Rows int `json:"rows,omitempty"`
+
+	// Drawn answers a Frame that has Confirm.
+	Drawn bool `json:"drawn,omitempty"`
 
 	// Data is typed as it is.
 	Data []byte `json:"data,omitempty"`

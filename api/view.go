@@ -66,6 +66,8 @@ type Frame struct {
 	Copy *Copied `json:"copy,omitempty"`
 	// Notice says why some of this viewer's input was not written.
 	Notice string `json:"notice,omitempty"`
+	// Confirm says that the next frame waits until a paced viewer has drawn this one.
+	Confirm bool `json:"confirm,omitempty"`
 }
 
 // FrameState is what every Frame repeats.

@@ -138,6 +138,15 @@ func TestAttach(t *testing.T) {
 		watcher.awaitRestored(0)
 	})
 
+	run("a flood can be interrupted", func(t *testing.T, laptop, devbox *harness.Machine) {
+		panel := terminalRunning(devbox, "flood", `trap 'echo; echo stopped; exec cat' INT; read go; while :; do seq 50000; sleep 0.1; done`)
+		x := attachInTmux(t, laptop, 120, 40, panel, "--scrollback", "1000")
+		x.keys("Enter")
+		x.await("a burst beyond the limit", func() bool { return strings.Contains(x.screen("-S", "-"), "rows skipped") })
+		x.keys("C-c")
+		x.awaitText("stopped")
+	})
+
 	run("take and give", func(t *testing.T, laptop, devbox *harness.Machine) {
 		panel := keyLogger(devbox, "held", "")
 		input := func(text string) []string {

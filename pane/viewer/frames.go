@@ -19,6 +19,10 @@ const (
 	holdCheck = 500 * time.Millisecond
 	// stuckLimit is how long the end of a viewer waits for a frame that it does not read.
 	stuckLimit = time.Second
+	// A paced viewer confirms after about this many bytes. The wait has a limit because
+	// the answer may be behind keys that the program does not read.
+	confirmAfter = 32 << 10
+	confirmLimit = 5 * time.Second
 )
 
 func (s *Service) view(ctx context.Context, req *api.ViewRequest, streams api.IO) (*api.ViewResult, error) {
@@ -79,7 +83,7 @@ func (p *painter) next(t *screen.Terminal, holder api.InputHolder, final bool, n
 
 func (v *viewer) sendFrames(history int, streams api.IO) error {
 	p := painter{mirror: screen.Mirror{History: history}}
-	ref, notice := new(v.panel.Ref()), ""
+	ref, notice, unconfirmed := new(v.panel.Ref()), "", 0
 	for v.ctx.Err() == nil {
 		var frame api.Frame
 		var owed, ended bool
@@ -94,6 +98,9 @@ func (v *viewer) sendFrames(history int, streams api.IO) error {
 			if v.ReadOnly {
 				frame.Copy = nil
 			}
+			if unconfirmed += weight(&frame); unconfirmed > confirmAfter {
+				frame.Confirm, unconfirmed = v.drawn != nil, 0
+			}
 			if err := streams.Send(frame); err != nil {
 				return err
 			}
@@ -102,13 +109,17 @@ func (v *viewer) sendFrames(history int, streams api.IO) error {
 			return departure(api.ViewEnded)
 		}
 		rested := time.Now().Add(min(max(restFactor*time.Since(began), minRest), maxRest))
+		if frame.Confirm {
+			v.wait(v.drawn, confirmLimit)
+		}
 		var due <-chan time.Time
 		if again > 0 {
 			due = time.After(again)
 		}
 		select {
 		case <-changed:
-			v.rest(time.Until(rested))
+			// Changes gather meanwhile, unless they may be the echo of this viewer's key.
+			v.wait(v.typed, time.Until(rested))
 		case <-due:
 		case notice = <-v.notices:
 		case <-v.ctx.Done():
@@ -117,11 +128,28 @@ func (v *viewer) sendFrames(history int, streams api.IO) error {
 	return nil
 }
 
-// rest lets changes gather, unless they may be the echo of this viewer's key.
-func (v *viewer) rest(d time.Duration) {
+func (v *viewer) wait(word <-chan struct{}, limit time.Duration) {
 	select {
-	case <-v.typed:
-	case <-time.After(d):
+	case <-word:
+	case <-time.After(limit):
 	case <-v.ctx.Done():
 	}
+}
+
+// weight is roughly the size of a frame's rows as JSON.
+func weight(f *api.Frame) (size int) {
+	const perItem = 32
+	add := func(row api.StyledRow) {
+		size += perItem
+		for _, run := range row.Runs {
+			size += perItem + len(run.Text)
+		}
+	}
+	for _, row := range f.Changed {
+		add(row.StyledRow)
+	}
+	for _, row := range f.History {
+		add(row)
+	}
+	return size
 }

@@ -28,6 +28,9 @@ func (s *Service) attach(ctx context.Context, req *api.AttachRequest, streams ap
 		return nil, err
 	}
 	defer s.leave(v)
+	if req.Paced {
+		v.drawn = make(chan struct{}, 1)
+	}
 	v.claim(req.Take)
 	// A read of the input cannot be interrupted. It ends with the connection, and writes nothing once v has ended.
 	go func() { v.end(s.readInput(v, streams.In)) }()
@@ -61,6 +64,9 @@ func (s *Service) readInput(v *viewer, r io.Reader) error {
 
 func (s *Service) operate(v *viewer, in api.ViewerInput) error {
 	v.panel.RenewHold(v.ID, panel.HoldLease)
+	if in.Drawn {
+		offer(v.drawn, struct{}{})
+	}
 	if in.Cols > 0 && in.Rows > 0 {
 		s.mu.Lock()
 		v.Cols, v.Rows = min(max(in.Cols, 2), maxCols), min(in.Rows, maxRows)

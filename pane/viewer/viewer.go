@@ -42,9 +42,9 @@ type viewer struct {
 	// ctx ends with the viewer. Its cause is a departure if the viewer is not meant to return.
 	ctx context.Context
 	end context.CancelCauseFunc
-	// typed and notices each hold one word from the input to the sender of frames.
-	typed   chan struct{}
-	notices chan string
+	// These each hold one word from the input to the sender of frames. drawn is nil unless the viewer is paced.
+	typed, drawn chan struct{}
+	notices      chan string
 }
 
 // departure is the reason of a ViewResult.

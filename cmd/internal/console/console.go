@@ -53,7 +53,7 @@ func Attach(ctx context.Context, in, out *os.File, caller api.Caller, req api.At
 	if err != nil {
 		return nil, err
 	}
-	req.Viewer = api.NewToken()
+	req.Viewer, req.Paced = api.NewToken(), true
 	s := &session{in: in, out: out, caller: caller, req: req, keys: scanner{detach: detach}, hint: "`runpane detach` detaches"}
 	if detach != 0 {
 		s.hint = "Ctrl-" + string(rune(detach|0x40)) + " detaches"
@@ -236,7 +236,9 @@ func (s *session) show(f *api.Frame) {
 		s.display.status = ""
 	}
 	s.broken, s.unanswered, s.dropped = nil, false, false
-	s.display.show(f)
+	if s.display.show(f); f.Confirm {
+		s.link.send(api.ViewerInput{Drawn: true})
+	}
 	switch {
 	case f.Notice != "":
 		s.notice(f.Notice)

@@ -44,6 +44,7 @@ type PanesAdoptRequest struct {
 	Panes    []AdoptSpec `json:"panes,omitempty"`
 	FromJSON RequestFile `json:"-" flag:"from-json" value:"path|-" help:"Read the request, which may hold several worktrees, from a JSON file"`
 	NoPinned bool        `json:"noPinned,omitempty" flag:"no-pinned" help:"Leave the Pane unpinned"`
+	Associating
 	Opening
 	Preview
 }

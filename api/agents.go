@@ -105,6 +105,7 @@ type AgentsStartRequest struct {
 	PaneFlags
 	ToolFlags
 	Attaching
+	Associating
 	Sourced
 	ReadyTimeout *Millis `json:"readyTimeoutMs,omitempty" flag:"ready-timeout-ms" help:"How long to wait for the agent (default 60s)"`
 }
@@ -128,7 +129,7 @@ func (r *AgentsStartRequest) Check() error {
 		return Errorf(CodeInvalid, "agents start needs --agent, --tool-command or --acp")
 	case r.Shell == "" && (r.Repo == "" || r.Name == "" || r.InitialInput == ""):
 		return Errorf(CodeInvalid, "agents start needs --repo, --name and --prompt, or --target")
-	case r.Shell != "" && (r.Repo != "" || r.Title != "" || r.PaneFlags != PaneFlags{Name: r.Name}):
+	case r.Shell != "" && (r.Repo != "" || r.Title != "" || r.Associate != "" || r.PaneFlags != PaneFlags{Name: r.Name}):
 		return Errorf(CodeInvalid, "--target makes no Pane or panel, so it cannot be combined with the flags that describe one")
 	case r.Attachments != nil && r.InitialInput == "":
 		return Errorf(CodeInvalid, "--attach needs a prompt")
@@ -155,6 +156,7 @@ type AgentsStartResult struct {
 	InitialInput    *InitialInput `json:"initialInput,omitempty"`
 	PromptFile      string        `json:"promptFile,omitempty"`
 	Warnings        []Warning     `json:"warnings,omitempty"`
+	Association     *Association  `json:"association,omitempty"`
 	Next            string        `json:"next"`
 }
 
@@ -177,9 +179,10 @@ type AgentsStatusRequest struct {
 type AgentsStatusResult struct {
 	Outcome
 	Agent
-	Question *Question `json:"question,omitempty"`
-	Screen   string    `json:"screen"`
-	Link     string    `json:"link"`
+	Question *Question    `json:"question,omitempty"`
+	Screen   string       `json:"screen"`
+	Report   *AgentReport `json:"report,omitempty"`
+	Link     string       `json:"link"`
 }
 
 // AgentsSet labels an agent.

@@ -22,6 +22,8 @@ type Standpoint struct {
 	Dir     string `json:"dir,omitempty"`
 	PaneID  string `json:"paneId,omitempty"`
 	PanelID string `json:"panelId,omitempty"`
+	// SessionID is the Session that the caller orchestrates.
+	SessionID string `json:"sessionId,omitempty"`
 	// Repo identifies the repository around Dir, so that another machine can
 	// find its own clone. The caller's daemon fills it in.
 	Repo *RepoIdentity `json:"repo,omitempty"`
@@ -36,7 +38,8 @@ func (c *Common) Head() *Common { return c }
 // Target is the thing that a request is about, and so decides who serves it.
 // At most one of its selectors is set.
 type Target struct {
-	Pane, Panel string
+	Pane, Panel     string
+	Session, Worker string
 	// ID is that of anything else which has an owner, such as a turn.
 	ID string
 	// Archived says that Pane is one that has been archived.

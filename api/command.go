@@ -138,7 +138,9 @@ var Groups = map[string]string{
 	"panels":    "Open, drive and read the terminals of a Pane",
 	"panes":     "Create, commit in and archive Panes: a git worktree each",
 	"repos":     "Register and list git repositories",
+	"sessions":  "Group Panes of any machines under an orchestrating agent",
 	"shell":     "Manage the login environment that programs start in",
 	"tag":       "Tag terminals, to address several at once",
+	"worker":    "Delegate a task to an agent, and get its report back",
 	"workspace": "Join machines; read, write and run things on them",
 }

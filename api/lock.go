@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -19,7 +20,7 @@ var LockAcquire = declare[LockAcquireRequest, LockAcquireResult](Command{
 	Name:    "lock acquire",
 	Summary: "Take or renew a named lock, waiting for it if asked",
 	Details: "Waiters are served in the order they came. A lock is freed by `lock release`, by its time running out, or when its holder's panel or Pane ends. " +
-		"It is granted by its home: the machine given with --machine, else the one set with `lock home`. Exit 1 means that another holds it.",
+		"Each Session has names of its own. A lock is granted by its home: the machine of the caller's Session, else the one given with --machine, else the one set with `lock home`. Exit 1 means that another holds it.",
 	Examples:      []string{"runpane lock acquire --name staging-db --ttl 10m --wait 30m --note 'schema migration'"},
 	Place:         AtLocal,
 	Effect:        Resumable,
@@ -76,8 +77,10 @@ type LockOwner struct {
 
 // Lock is a held lock.
 type Lock struct {
-	Name       string    `json:"name"`
+	Name string `json:"name"`
+	// Scope is session or global.
 	Scope      string    `json:"scope"`
+	SessionID  string    `json:"sessionId,omitempty"`
 	Owner      LockOwner `json:"owner"`
 	Note       string    `json:"note,omitempty"`
 	AcquiredAt time.Time `json:"acquiredAt"`
@@ -122,7 +125,8 @@ var LockRelease = declare[LockReleaseRequest, LockReleaseResult](Command{
 type LockReleaseRequest struct {
 	Common
 	OnLock
-	Force bool `json:"force,omitempty" flag:"force" help:"Free it whoever holds it"`
+	Force   bool   `json:"force,omitempty" flag:"force" help:"Free it whoever holds it"`
+	Session string `json:"session,omitempty" flag:"session" value:"id|name" help:"The Session whose lock it is (default: the caller's, if any)"`
 }
 
 // LockReleaseResult is the result of `lock release`. Releasing a free lock is OK.
@@ -135,12 +139,18 @@ type LockReleaseResult struct {
 }
 
 // LockList lists locks.
-var LockList = declare[Empty, LockListResult](Command{
+var LockList = declare[LockListRequest, LockListResult](Command{
 	Name:    "lock list",
 	Summary: "List the locks that are held, on every machine",
 	Place:   AtLocal,
 	Access:  Read,
 })
+
+// LockListRequest is the request of `lock list`.
+type LockListRequest struct {
+	Common
+	Session string `json:"session,omitempty" flag:"session" value:"id|name" help:"Only the locks of this Session"`
+}
 
 // LockListResult is the result of `lock list`.
 type LockListResult struct {
@@ -211,9 +221,10 @@ type LockRedirect struct {
 
 // LockClaim is a lock and its would-be holder, as the caller's daemon resolved them.
 type LockClaim struct {
-	Name  string    `json:"name"`
-	Scope string    `json:"scope"`
-	Owner LockOwner `json:"owner"`
+	Name      string    `json:"name"`
+	Scope     string    `json:"scope"`
+	SessionID string    `json:"sessionId,omitempty"`
+	Owner     LockOwner `json:"owner"`
 	// Run is that of the owner's panel, when it is known.
 	Run *int `json:"run,omitempty"`
 }
@@ -305,7 +316,7 @@ type LockLedger struct {
 func (LockRecord) Kind() string { return "lock" }
 
 // Key implements Thing.
-func (l LockRecord) Key() string { return l.Scope + "/" + l.Name }
+func (l LockRecord) Key() string { return cmp.Or(l.SessionID, l.Scope) + "/" + l.Name }
 
 // Kind implements Thing.
 func (LockLedger) Kind() string { return "lock-ledger" }

@@ -36,23 +36,24 @@ type PanelRef struct {
 
 // Panel is a row of `panels list`.
 type Panel struct {
-	ID             string     `json:"id"`
-	PanelID        string     `json:"panelId"`
-	PaneID         string     `json:"paneId"`
-	Type           string     `json:"type"`
-	Title          string     `json:"title"`
-	Active         bool       `json:"active"`
-	Initialized    bool       `json:"initialized"`
-	AgentType      string     `json:"agentType,omitempty"`
-	AgentDetection string     `json:"agentDetection,omitempty"`
-	AgentState     AgentState `json:"agentState,omitempty"`
-	LaunchCommand  string     `json:"launchCommand,omitempty"`
-	IsCLIPanel     bool       `json:"isCliPanel"`
-	Position       int        `json:"position"`
-	CreatedAt      time.Time  `json:"createdAt"`
-	LastActiveAt   time.Time  `json:"lastActiveAt"`
-	PID            int        `json:"pid,omitempty"`
-	Ended          *Ending    `json:"ended,omitempty"`
+	ID             string       `json:"id"`
+	PanelID        string       `json:"panelId"`
+	PaneID         string       `json:"paneId"`
+	Type           string       `json:"type"`
+	Title          string       `json:"title"`
+	Active         bool         `json:"active"`
+	Initialized    bool         `json:"initialized"`
+	AgentType      string       `json:"agentType,omitempty"`
+	AgentDetection string       `json:"agentDetection,omitempty"`
+	AgentState     AgentState   `json:"agentState,omitempty"`
+	LaunchCommand  string       `json:"launchCommand,omitempty"`
+	IsCLIPanel     bool         `json:"isCliPanel"`
+	Position       int          `json:"position"`
+	CreatedAt      time.Time    `json:"createdAt"`
+	LastActiveAt   time.Time    `json:"lastActiveAt"`
+	PID            int          `json:"pid,omitempty"`
+	Ended          *Ending      `json:"ended,omitempty"`
+	Report         *AgentReport `json:"report,omitempty"`
 	Located
 }
 

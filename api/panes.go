@@ -104,6 +104,7 @@ type PanesCreateRequest struct {
 	FromJSON RequestFile `json:"-" flag:"from-json" value:"path|-" help:"Read the request, which may hold several Panes, from a JSON file"`
 	Pinned   bool        `json:"pinned,omitempty" flag:"pinned" help:"Has no effect: new Panes are pinned"`
 	NoPinned bool        `json:"noPinned,omitempty" flag:"no-pinned" help:"Leave the Pane unpinned"`
+	Associating
 	Opening
 	Timeout     *Millis `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"How long git, and then the setup script, may take for each Pane (default 10m)"`
 	Concurrency int     `json:"concurrency,omitempty" flag:"concurrency" value:"count" help:"Has no effect: the Panes of a request are made one after another"`
@@ -183,5 +184,6 @@ type CreatedPane struct {
 	WorktreePath string `json:"worktreePath,omitempty"`
 	Branch       string `json:"branch,omitempty"`
 	Opened
-	Error *Error `json:"error,omitempty"`
+	Association *Association `json:"association,omitempty"`
+	Error       *Error       `json:"error,omitempty"`
 }

@@ -116,6 +116,8 @@ type PaneRecord struct {
 	External bool `json:"external,omitempty"`
 	// Folder is the id of its Folder.
 	Folder string `json:"folder,omitempty"`
+	// Session is set on the hidden Pane that holds that Session's orchestrator.
+	Session string `json:"session,omitempty"`
 	// Port is the first of the ten that the Pane's programs may use.
 	Port      int       `json:"port"`
 	CreatedAt time.Time `json:"createdAt"`

@@ -38,6 +38,8 @@ type SessionRecord struct {
 	Evidence   []SessionLink  `json:"evidence"`
 	Outputs    []SessionLink  `json:"outputs"`
 	Report     *SessionReport `json:"report,omitempty"`
+	// ReportAcceptedAt is when Report was set, whatever time that claims.
+	ReportAcceptedAt time.Time `json:"reportAcceptedAt,omitzero"`
 
 	// Revision counts the changes of this record. Panes that join or leave are not among them.
 	Revision  int       `json:"revision"`
@@ -45,6 +47,16 @@ type SessionRecord struct {
 	UpdatedAt time.Time `json:"updatedAt"`
 	// UpdatedBy is user or agent.
 	UpdatedBy string `json:"updatedBy"`
+	// Op stands for the operation that made this revision. Results leave it out.
+	Op string `json:"op,omitempty"`
+}
+
+// CheckOpen refuses a Session that Panes cannot join.
+func (s SessionRecord) CheckOpen() error {
+	if s.Archived {
+		return Errorf(CodeRefused, "the Session %s is archived", s.Name).WithNext("runpane sessions update --session %s --archived=false", s.ID)
+	}
+	return nil
 }
 
 // SessionLink points at something that a Session found or made.

@@ -38,6 +38,8 @@ type WatchKind struct {
 	Source string
 	// OptIn kinds are delivered only when they are named.
 	OptIn bool
+	// WithSession kinds need not be named under --session.
+	WithSession bool
 	// Urgent kinds do not wait for --min-interval, and take the waiting lines along.
 	Urgent bool
 }
@@ -52,9 +54,12 @@ var WatchKinds = map[string]WatchKind{
 	EventPaneCreated:     {Word: "NEW", Source: "session"},
 	EventPaneGone:        {Word: "GONE", Source: "session"},
 	EventPanelExited:     {Word: "EXIT", Source: "exit"},
-	EventPRConflicted:    {Word: "PR", Source: "github", OptIn: true, Urgent: true},
-	EventPRChecks:        {Word: "PR", Source: "github", OptIn: true},
-	EventPRMerged:        {Word: "PR", Source: "github", OptIn: true},
+	EventAgentReport:     {Word: "REPORT", Source: "agent", OptIn: true, Urgent: true},
+	EventPaneAssociated:  {Word: "JOINED", Source: "session", OptIn: true, WithSession: true},
+	EventPaneDetached:    {Word: "LEFT", Source: "session", OptIn: true, WithSession: true},
+	EventPRConflicted:    {Word: "PR", Source: "github", OptIn: true, WithSession: true, Urgent: true},
+	EventPRChecks:        {Word: "PR", Source: "github", OptIn: true, WithSession: true},
+	EventPRMerged:        {Word: "PR", Source: "github", OptIn: true, WithSession: true},
 	EventMachineUp:       {Word: "UP", Source: "machine", OptIn: true},
 	EventMachineDown:     {Word: "DOWN", Source: "machine", OptIn: true},
 	EventCommandStarted:  {Word: "STARTED", Source: SourceTerminal, OptIn: true},
@@ -68,20 +73,21 @@ var WatchKinds = map[string]WatchKind{
 // flags that concern printing.
 type WatchRequest struct {
 	Common
-	As      string   `json:"as,omitempty" flag:"as" value:"name" filled:"true" help:"Use the cursor of this name, which the daemon keeps (default under --follow: PANE_PANEL_ID, if set)"`
+	As      string   `json:"as,omitempty" flag:"as" value:"name" filled:"true" help:"Use the cursor of this name, which the daemon keeps (default under --follow: session-SESSION with --session, else PANE_PANEL_ID, if set)"`
 	Since   *uint64  `json:"since,omitempty" flag:"since" value:"generation" help:"Start after this generation, with no named cursor"`
 	Start   string   `json:"from,omitempty" flag:"from" enum:"now,earliest" help:"Where a new cursor starts (default now)"`
 	Follow  bool     `json:"follow,omitempty" flag:"follow" help:"Keep printing events until interrupted"`
-	Until   []string `json:"until,omitempty" flag:"until" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down,command.started,command.finished,terminal.bell,terminal.title" help:"Keep printing events, and stop after the first of these kinds"`
+	Until   []string `json:"until,omitempty" flag:"until" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,agent.report,pane.associated,pane.detached,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down,command.started,command.finished,terminal.bell,terminal.title" help:"Keep printing events, and stop after the first of these kinds"`
 	Timeout *Seconds `json:"-" flag:"timeout" help:"Give up after this long, and exit with 124"`
 	Wait    *Millis  `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"How long one request waits for an event; 0 only looks (default 1m, at most 2m)"`
 	Limit   *int     `json:"limit,omitempty" flag:"limit" value:"count" help:"The most entries in one answer (default 256)"`
 	AckNow  bool     `json:"ackNow,omitempty" flag:"ack-now" help:"Move the named cursor before printing, so that an entry may be lost but never repeats"`
 
-	Kinds        []string `json:"kinds,omitempty" flag:"kinds" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down,command.started,command.finished,terminal.bell,terminal.title" help:"Only these kinds (default: all but the pr, machine, command and terminal kinds)"`
+	Kinds        []string `json:"kinds,omitempty" flag:"kinds" value:"kind,..." enum:"agent.ready,agent.busy,agent.blocked,agent.unknown,agent.idle,pane.created,pane.gone,panel.exited,agent.report,pane.associated,pane.detached,pr.conflicted,pr.checks,pr.merged,machine.up,machine.down,command.started,command.finished,terminal.bell,terminal.title" help:"Only these kinds (default: those up to panel.exited; --session adds the other pane kinds and the pr kinds)"`
 	Panes        []string `json:"paneIds,omitempty" flag:"pane" value:"pane" help:"Only this Pane, by id or name; may be repeated"`
 	Panels       []string `json:"panelIds,omitempty" flag:"panel" value:"panel" help:"Only this terminal, by id or name; may be repeated"`
 	ExcludePanes []string `json:"excludePaneIds,omitempty" flag:"exclude-pane" value:"pane" help:"Leave this Pane out; may be repeated"`
+	Session      *string  `json:"session,omitempty" flag:"session" value:"id|name" help:"Only the Panes that are in this Session, as they join and leave"`
 	AllManaged   bool     `json:"allManaged,omitempty" flag:"all-managed" help:"Every Pane, which is the default"`
 	RepoFilter
 	NameContains  string `json:"nameContains,omitempty" flag:"name-contains" value:"text" help:"Only Panes with this text in their name"`
@@ -166,6 +172,7 @@ func (r *WatchRequest) Check() error {
 		{r.Since != nil && r.HoldsLines(), "--since cannot be combined with --settle, --blocked-settle or --min-interval"},
 		{!r.Follow && (r.HoldsLines() || r.IdleBackoff), "--settle, --blocked-settle, --min-interval and --idle-backoff need --follow"},
 		{r.AllManaged && len(r.Panes) > 0, "--all-managed and --pane cannot be combined"},
+		{r.Session != nil && (r.AllManaged || len(r.Panes) > 0), "--session cannot be combined with --pane or --all-managed"},
 		{r.AgentsOnly && r.IncludeShells, "--agents-only and --include-shells cannot be combined"},
 		{r.IncludeHeldInput && r.NoHeldInput, "--include-held-input and --no-held-input cannot be combined"},
 		{r.Limit != nil && *r.Limit == 0, "--limit must be at least 1"},
@@ -205,9 +212,12 @@ type WatchEntry struct {
 	Reason     string     `json:"reason,omitempty"`
 	ExitCode   *int       `json:"exitCode,omitempty"`
 
-	PR            *PRRef   `json:"pr,omitempty"`
-	Checks        string   `json:"checks,omitempty"`
-	FailingChecks []string `json:"failingChecks,omitempty"`
+	PR            *PRRef       `json:"pr,omitempty"`
+	Checks        string       `json:"checks,omitempty"`
+	FailingChecks []string     `json:"failingChecks,omitempty"`
+	SessionID     string       `json:"sessionId,omitempty"`
+	SessionName   string       `json:"sessionName,omitempty"`
+	Report        *AgentReport `json:"report,omitempty"`
 
 	// CommandNumber is what `log --cmd` takes. Count is how many events the entry stands for, the last of which it describes.
 	CommandNumber int     `json:"commandNumber,omitempty"`
@@ -254,11 +264,12 @@ type WatchResult struct {
 	// Dropped counts the journal's entries that expired unread.
 	Dropped uint64       `json:"dropped,omitempty"`
 	Entries []WatchEntry `json:"entries"`
-	// Panes and ExcludePanes are the request's, as ids. Asking by id from then
+	// Panes, ExcludePanes and Session are the request's, as ids. Asking by id from then
 	// on keeps a renamed or archived Pane in the watch.
 	Panes        []string     `json:"paneIds,omitempty"`
 	Panels       []string     `json:"panelIds,omitempty"`
 	ExcludePanes []string     `json:"excludePaneIds,omitempty"`
+	Session      *string      `json:"session,omitempty"`
 	Resume       *WatchResume `json:"resume,omitempty"`
 }
 

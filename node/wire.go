@@ -20,8 +20,10 @@ import (
 	"panemesh/pane/panel"
 	"panemesh/pane/pr"
 	"panemesh/pane/roster"
+	"panemesh/pane/session"
 	"panemesh/pane/terminal"
 	"panemesh/pane/viewer"
+	"panemesh/pane/worker"
 )
 
 // service is a package that serves commands.
@@ -48,7 +50,7 @@ func (n *Node) wire() (err error) {
 	history := &commits.Service{Dir: dir, Login: n.login, Roster: n.roster, Caller: caller}
 	n.pulls = &pr.Follower{Panes: n.panes}
 	lives := &life.Service{Panes: n.panes}
-	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Caller: caller, Log: n.log}
+	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Sessions: n.roster, Caller: caller, Log: n.log}
 
 	for _, s := range []service{
 		n,
@@ -60,8 +62,10 @@ func (n *Node) wire() (err error) {
 		history,
 		&viewer.Service{Panel: n.panes.Panel},
 		lives,
+		&session.Service{Panes: n.panes},
+		&worker.Service{Panes: n.panes, Outbox: letters},
 		locks,
-		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, PanelID: n.roster.PanelID, Log: n.log}),
+		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Sessions: n.roster, PanelID: n.roster.PanelID, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},
 		fsproxy.New(dir, id, n.fleet, caller),
 		&cost.Service{Dir: dir, Bus: n.bus, Env: n.login.Env, Caller: caller, Directory: n.fleet, Selector: n.roster},

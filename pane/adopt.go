@@ -39,7 +39,7 @@ func (s *Service) adoptPanes(ctx context.Context, req *api.PanesAdoptRequest) (*
 		if item.WorktreePath, item.Branch = pane.WorktreePath, pane.Branch; req.DryRun {
 			return o, nil
 		}
-		return s.adopt(ctx, pane, spec, o, seed)
+		return s.adopt(ctx, pane, spec, o, req.SessionFor(req.From), seed)
 	})
 	if err == nil {
 		res.Repo = s.Roster.RepoRow(req.From, s.Bus.MachineID(), repo)
@@ -94,7 +94,7 @@ func (s *Service) commandLine(ctx context.Context, o opening, spec api.AdoptSpec
 	return exec.Quote(append([]string{filepath.Base(program)}, args...)...), err
 }
 
-func (s *Service) adopt(ctx context.Context, pane api.PaneRecord, spec api.AdoptSpec, checked opening, seed string) (o opening, err error) {
+func (s *Service) adopt(ctx context.Context, pane api.PaneRecord, spec api.AdoptSpec, checked opening, session, seed string) (o opening, err error) {
 	if spec.Folder != "" {
 		folder, err := s.Folder(pane.RepoID, spec.Folder)
 		if err != nil {
@@ -107,13 +107,14 @@ func (s *Service) adopt(ctx context.Context, pane api.PaneRecord, spec api.Adopt
 	} else if err := cmp.Or(s.markUsed(pane.RepoID), s.RecordPane(&pane)); err != nil {
 		return o, err
 	}
+	association := s.associate(pane.ID, session)
 	if spec.Launch {
-		o, err = s.openPanelIn(ctx, pane, spec.Tool, spec.Resume, nil, seed)
+		o, err = s.openPanelIn(ctx, pane, spec.Tool, Site{Conversation: spec.Resume}, nil, seed)
 	} else {
 		o, err = s.openPanel(ctx, pane, api.Tool{Title: spec.Tool.Title}, nil, seed)
 	}
-	if err != nil {
-		return o, errors.Join(err, s.Bus.Delete(pane, api.Event{Kind: api.EventPaneGone}))
+	if o.association = association; err != nil {
+		return o, errors.Join(err, s.Leave(pane.ID, ""), s.Bus.Delete(pane, api.Event{Kind: api.EventPaneGone}))
 	}
 	if spec.Launch || checked.launch.Command == "" {
 		return o, nil

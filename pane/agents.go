@@ -28,7 +28,7 @@ func (s *Service) startAgent(ctx context.Context, req *api.AgentsStartRequest) (
 	res := &api.AgentsStartResult{
 		PanelRef: ref, Name: cmp.Or(req.Name, pane.Name), WorktreePath: pane.WorktreePath, Link: api.PaneLink(ref.PaneID, ref.PanelID),
 		Ready: opened.Readiness.OK, Readiness: opened.Readiness, InitialInput: opened.InitialInput,
-		PromptFile: opened.PromptFile, Warnings: opened.Warnings, Next: opened.NextCommand,
+		PromptFile: opened.PromptFile, Warnings: opened.Warnings, Association: o.association, Next: opened.NextCommand,
 	}
 	if in := opened.InitialInput; in != nil {
 		res.PromptDelivered, res.Turn = in.Delivered, in.Turn
@@ -46,7 +46,7 @@ func (s *Service) startInNewPane(ctx context.Context, req *api.AgentsStartReques
 	}
 	_, o, err := s.createPane(ctx, paneOrder{
 		PaneSpec:    api.PaneSpec{PaneFlags: req.PaneFlags, Pinned: new(true), Tool: req.Tool()},
-		attachments: req.Attachments, repo: repo, seed: seed, gitLimit: defaultGitLimit,
+		attachments: req.Attachments, repo: repo, seed: seed, gitLimit: defaultGitLimit, session: req.SessionFor(req.From),
 	})
 	return o, err
 }
@@ -101,7 +101,7 @@ func (s *Service) status(ctx context.Context, p *panel.Panel, req *api.AgentsSta
 	res := &api.AgentsStatusResult{
 		Outcome: api.Done, Agent: s.Roster.AgentRow(p.Record()), Question: question, Screen: shown.Text, Link: api.PaneLink(shown.PaneID, shown.PanelID),
 	}
-	res.HasUndeliveredText = shown.Composer.HasUndeliveredText
+	res.HasUndeliveredText, res.Report = shown.Composer.HasUndeliveredText, s.Roster.Report(shown.PanelID)
 	return res, nil
 }
 

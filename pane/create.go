@@ -30,6 +30,7 @@ func (s *Service) createPanes(ctx context.Context, req *api.PanesCreateRequest) 
 	res, err := b.run(ctx, func(i int, item *api.CreatedPane) (o opening, err error) {
 		order := paneOrder{
 			PaneSpec: specs[i], repo: repo, seed: fmt.Sprint(seed, "/", i), gitLimit: req.Timeout.Or(defaultGitLimit), taken: previewed,
+			session: req.SessionFor(req.From),
 		}
 		item.Name, item.Pinned = strings.TrimSpace(order.Name), *order.Pinned
 		var pane api.PaneRecord
@@ -74,7 +75,8 @@ func (b batch) run(ctx context.Context, open func(int, *api.CreatedPane) (openin
 			item.Tool, item.Warnings = &o.launch.ToolInfo, o.launch.Warnings
 		default:
 			item.PaneID = o.Record().PaneID
-			item.SessionID = item.PaneID
+			item.SessionID, item.Association = item.PaneID, o.association
+			item.Pinned = item.Pinned && (o.association == nil || !o.association.OK)
 			waits.Go(func() { item.Opened = o.describe(ctx, b.how, true) })
 		}
 	}
@@ -94,6 +96,9 @@ type paneOrder struct {
 	repo        api.RepoRecord
 	seed        string
 	gitLimit    time.Duration
+	// session is the selector of the Session to join, if any.
+	session string
+	site    Site
 	// taken are the folders and branches of the Panes that a dry run has listed before this one.
 	taken []string
 }
@@ -120,6 +125,7 @@ func (s *Service) createPane(ctx context.Context, order paneOrder) (api.PaneReco
 			return api.PaneRecord{}, opening{}, err
 		}
 	}
+	association := s.associate(plan.Pane.ID, order.session)
 	var warnings []api.Warning
 	if _, started := bus.Get[api.PanelRecord](s.Bus, s.Bus.MachineID(), s.panelID(order.seed)); !started {
 		warnings = s.RunScript(ctx, plan.Pane, script.Setup, order.seed, order.gitLimit)
@@ -128,11 +134,12 @@ func (s *Service) createPane(ctx context.Context, order paneOrder) (api.PaneReco
 	if _, err := s.Pane(plan.Pane.ID); err != nil || ctx.Err() != nil {
 		return plan.Pane, opening{}, cmp.Or(err, ctx.Err())
 	}
-	opened, err := s.openPanel(ctx, plan.Pane, order.Tool, order.attachments, order.seed)
-	opened.launch.Warnings = append(opened.launch.Warnings, warnings...)
+	opened, err := s.openPanelIn(ctx, plan.Pane, order.Tool, order.site, order.attachments, order.seed)
+	opened.launch.Warnings, opened.association = append(opened.launch.Warnings, warnings...), association
 	// A daemon that is stopping leaves the Pane for the retry to finish.
 	if err != nil && !retried && ctx.Err() == nil {
-		err = errors.Join(err, s.ClosePanels(ctx, plan.Pane.ID), s.Bus.Delete(plan.Pane, api.Event{Kind: api.EventPaneGone}), s.Git(ctx).Discard(ctx, plan.Worktree))
+		err = errors.Join(err, s.ClosePanels(ctx, plan.Pane.ID), s.Leave(plan.Pane.ID, ""),
+			s.Bus.Delete(plan.Pane, api.Event{Kind: api.EventPaneGone}), s.Git(ctx).Discard(ctx, plan.Worktree))
 	}
 	return plan.Pane, opened, err
 }

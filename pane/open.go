@@ -3,6 +3,7 @@ package pane
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strconv"
 
 	"panemesh/api"
@@ -14,6 +15,8 @@ type opening struct {
 	*panel.Panel
 	launch     panel.Launch
 	promptFile string
+	// association is that of a new Pane.
+	association *api.Association
 }
 
 func (s *Service) panelID(seed string) string {
@@ -36,24 +39,33 @@ func (s *Service) checkTool(ctx context.Context, tool api.Tool, dir string) (pan
 }
 
 func (s *Service) openPanel(ctx context.Context, pane api.PaneRecord, tool api.Tool, files []api.Attachment, seed string) (opening, error) {
-	return s.openPanelIn(ctx, pane, tool, "", files, seed)
+	return s.openPanelIn(ctx, pane, tool, Site{}, files, seed)
 }
 
 // Reopen starts in a new panel a tool that a Pane has run before, in its conversation if it had one.
 func (s *Service) Reopen(ctx context.Context, pane api.PaneRecord, tool api.Tool, conversation, seed string) (*panel.Panel, error) {
-	o, err := s.openPanelIn(ctx, pane, tool, conversation, nil, seed)
+	o, err := s.openPanelIn(ctx, pane, tool, Site{Conversation: conversation}, nil, seed)
 	return o.Panel, err
 }
 
-func (s *Service) openPanelIn(ctx context.Context, pane api.PaneRecord, tool api.Tool, conversation string, files []api.Attachment, seed string) (o opening, err error) {
+func (s *Service) openPanelIn(ctx context.Context, pane api.PaneRecord, tool api.Tool, site Site, files []api.Attachment, seed string) (o opening, err error) {
 	if pane.IsScratch() {
 		if pane.WorktreePath, err = os.UserHomeDir(); err != nil {
 			return o, err
 		}
 	}
+	dir, env := filepath.Join(pane.WorktreePath, site.Dir), append([]string{"PANE_PORT=" + strconv.Itoa(pane.Port)}, site.Env...)
+	if site.Dir != "" {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return o, err
+		}
+	}
+	if pane.Session != "" {
+		env = append(env, "PANE_ORCHESTRATION_SESSION_ID="+pane.Session)
+	}
 	start := panel.Start{
 		ID: s.panelID(seed), PaneID: pane.ID, Turn: s.panels.TurnID(seed),
-		Program: panel.Program{Tool: withoutInput(tool), Dir: pane.WorktreePath, Resume: conversation, Env: []string{"PANE_PORT=" + strconv.Itoa(pane.Port)}},
+		Program: panel.Program{Tool: withoutInput(tool), Dir: dir, Resume: site.Conversation, Env: env},
 	}
 	if o.launch, err = s.checkTool(ctx, tool, pane.WorktreePath); err != nil {
 		return o, err

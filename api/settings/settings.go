@@ -40,6 +40,13 @@ type Settings struct {
 		// SecretPrompt adds to the wordings that are taken to ask for a secret.
 		SecretPrompt Pattern `toml:"secret_prompt"`
 	} `toml:"terminals"`
+	Workers struct {
+		// Harness and Model are the defaults of `worker run`.
+		Harness string `toml:"harness"`
+		Model   string `toml:"model"`
+		// IdleLimit is how long a worker may be ready, with no report, before a wait gives up.
+		IdleLimit Span `toml:"idle_limit"`
+	} `toml:"workers"`
 	Journal struct {
 		// Retention applies from the daemon's next start.
 		Retention Span `toml:"retention"`

@@ -93,6 +93,9 @@ func (s *Service) event(e *bus.Entry) (api.WatchEntry, bool) {
 		}
 		return entry, true
 	}
+	if entry, ok := s.aboutSession(e, kind); ok {
+		return entry, true
+	}
 	link, ok := bus.ValueOf[api.LinkRecord](e)
 	return about(kind, link.MachineID), ok && e.Origin == s.Bus.MachineID()
 }
@@ -112,6 +115,9 @@ func (s *Service) met(e *bus.Entry, began time.Time) (api.WatchEntry, bool) {
 	case isPanel && panel.Agent != nil:
 		entry = s.aboutPanel(kindOfState(panel.Agent.State), e.Origin, panel)
 		entry.Baseline = panel.Agent.State != api.Blocked
+	case e.Kind == api.KindMember || e.Kind == api.KindReport:
+		entry, ok := s.aboutSession(e, e.Event.Kind)
+		return entry, ok && !e.At.Before(began)
 	default:
 		return entry, false
 	}

@@ -10,6 +10,8 @@ import (
 
 // filter says which entries a watcher wants. An empty field lets all through.
 type filter struct {
+	bus             *bus.Bus
+	session         string
 	kinds           []string
 	until           []string
 	machine         string
@@ -23,6 +25,7 @@ type filter struct {
 
 func (s *Service) filterFor(req *api.WatchRequest) (f filter, err error) {
 	f = filter{
+		bus:         s.Bus,
 		kinds:       req.Kinds,
 		until:       req.Until,
 		name:        strings.ToLower(req.NameContains),
@@ -77,7 +80,7 @@ func (s *Service) paneIDs(req *api.WatchRequest, selectors []string) ([]string, 
 
 func (f filter) wants(kind string) bool {
 	described, known := api.WatchKinds[kind]
-	return slices.Contains(f.kinds, kind) || slices.Contains(f.until, kind) || len(f.kinds) == 0 && known && !described.OptIn
+	return slices.Contains(f.kinds, kind) || slices.Contains(f.until, kind) || len(f.kinds) == 0 && known && (!described.OptIn || described.WithSession && f.session != "")
 }
 
 func (f filter) accepts(e api.WatchEntry) bool {
@@ -88,12 +91,12 @@ func (f filter) accepts(e api.WatchEntry) bool {
 		// An entry about a machine was asked for by name, and is in no Pane.
 		return true
 	}
-	return (len(f.panes) == 0 || slices.Contains(f.panes, e.PaneID)) &&
+	return f.inScope(e) && (len(f.panes) == 0 || slices.Contains(f.panes, e.PaneID)) &&
 		(len(f.panels) == 0 || slices.Contains(f.panels, e.PanelID)) &&
 		!slices.Contains(f.excluded, e.PaneID) &&
 		(f.inRepo == nil || f.inRepo(e.MachineID, e.RepoID)) &&
 		strings.Contains(strings.ToLower(e.PaneName), f.name) &&
-		(!f.agentsOnly || e.PanelID == "" || e.AgentType != "" || f.shellsAsked && e.Source == api.SourceTerminal)
+		(!f.agentsOnly || e.PanelID == "" || e.AgentType != "" || e.Report != nil || f.shellsAsked && e.Source == api.SourceTerminal)
 }
 
 // concerns reports whether the loss of a machine's events could matter to the watcher.

@@ -109,6 +109,9 @@ func (r *reading) take(e *bus.Entry) {
 		c.keep(func(held api.WatchEntry) bool { return held.MachineID != e.Origin })
 		return
 	}
+	if e.Kind == api.KindMember && e.Deleted {
+		c.keep(r.filter.accepts)
+	}
 	if over := supersedes(e); over != nil {
 		c.cancel(r.pace, over, e.At)
 	}

@@ -20,8 +20,9 @@ type Config struct {
 	Dir      datadir.Dir
 	Machines api.Directory
 	// Caller fetches held input, which is never in the journal, from a panel's owner.
-	Caller api.Caller
-	Select api.Selector
+	Caller   api.Caller
+	Select   api.Selector
+	Sessions api.SessionSelector
 	// PanelID reads the name of a panel.
 	PanelID func(c api.Common, selector string) (string, error)
 	Log     *slog.Logger
@@ -87,8 +88,14 @@ func (s *Service) watch(ctx context.Context, req *api.WatchRequest) (*api.WatchR
 	if err != nil {
 		return nil, err
 	}
+	if f.session, err = s.sessionID(ctx, req); err != nil {
+		return nil, err
+	}
 	r := &reading{Service: s, req: req, filter: f, pace: paceOf(req)}
 	r.res = api.WatchResult{Outcome: api.Done, Panes: f.panes, Panels: f.panels, ExcludePanes: f.excluded}
+	if f.session != "" {
+		r.res.Session = &f.session
+	}
 	if req.As == "" {
 		err = r.unnamed(ctx)
 	} else {

@@ -44,7 +44,11 @@ func (s *Service) claimOf(from api.Standpoint, on api.OnLock) (claim api.LockCla
 	} else if label != "" {
 		claim.Owner = api.LockOwner{Kind: "external", Label: label}
 	}
-	return claim, nil
+	if on.Pane+on.Panel != "" && paneID != from.PaneID {
+		from = api.Standpoint{}
+	}
+	from.PaneID = paneID
+	return within(claim, s.sessionOf(from)), nil
 }
 
 func errNobody() error {
@@ -86,7 +90,7 @@ func (s *Service) acquire(ctx context.Context, req *api.LockAcquireRequest) (*ap
 	var got *api.PeerLockAcquireResult
 	for {
 		// It needs no operation id at the home: asking twice only renews.
-		err = s.atHome(req.Machine, func(at string, routing api.LockRouting) (_ *api.LockSetting, err error) {
+		err = s.atHome(cmp.Or(homeOf(claim.SessionID), req.Machine), func(at string, routing api.LockRouting) (_ *api.LockSetting, err error) {
 			got, err = api.PeerLockAcquire.Open(ctx, s.Caller, &api.PeerLockAcquireRequest{
 				Common: api.Common{Machine: at}, LockRouting: routing, LockClaim: claim,
 				Note: req.Note, TTL: *req.TTL, Wait: api.MillisOf(left() + time.Millisecond - 1),
@@ -125,6 +129,9 @@ func (s *Service) release(ctx context.Context, req *api.LockReleaseRequest) (*ap
 	if claim.Owner.Kind == "" && !req.Force {
 		return nil, errNobody()
 	}
+	if claim, err = s.scopeToRelease(claim, req.Session); err != nil {
+		return nil, err
+	}
 	var got *api.PeerLockReleaseResult
 	ask := func(at string, routing api.LockRouting) (_ *api.LockSetting, err error) {
 		free := &api.PeerLockReleaseRequest{Common: api.Common{Machine: at}, LockRouting: routing, LockClaim: claim, Force: req.Force}
@@ -137,7 +144,7 @@ func (s *Service) release(ctx context.Context, req *api.LockReleaseRequest) (*ap
 		}
 		return got.Moved, nil
 	}
-	if err := s.atHome(cmp.Or(req.Machine, s.earlierHome(claim)), ask); api.Is(err, api.CodeOutcomeUnknown) {
+	if err := s.atHome(cmp.Or(homeOf(claim.SessionID), req.Machine, s.earlierHome(claim)), ask); api.Is(err, api.CodeOutcomeUnknown) {
 		return nil, api.AsError(err).WithNext("repeat the command with --op-id %s; it takes effect only once", req.OpID)
 	} else if err != nil {
 		return nil, err

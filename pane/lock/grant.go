@@ -20,7 +20,7 @@ type waiter struct {
 }
 
 func keyOf(claim api.LockClaim) string {
-	return api.LockRecord{Lock: api.Lock{Name: claim.Name, Scope: claim.Scope}}.Key()
+	return api.LockRecord{Lock: api.Lock{Name: claim.Name, Scope: claim.Scope, SessionID: claim.SessionID}}.Key()
 }
 
 // settle frees what is over and serves the waiters. The caller holds s.mu.
@@ -66,7 +66,7 @@ func (s *Service) try(req *api.PeerLockAcquireRequest) (res api.PeerLockAcquireR
 		if len(bus.Own[api.LockRecord](s.Bus)) >= api.MaxLocks {
 			return res, api.Errorf(api.CodeRefused, "%s holds %d locks, which is the limit", res.Home, api.MaxLocks).WithNext("runpane lock list")
 		}
-		lock.Lock = api.Lock{Name: req.Name, Scope: req.Scope, Owner: req.Owner, AcquiredAt: now}
+		lock.Lock = api.Lock{Name: req.Name, Scope: req.Scope, SessionID: req.SessionID, Owner: req.Owner, AcquiredAt: now}
 		if lock.Token, err = s.nextToken(now); err != nil {
 			return res, err
 		}

@@ -19,8 +19,11 @@ import (
 	"panemesh/bus"
 )
 
-// globalScope is the scope of a caller that belongs to no Session.
-const globalScope = "global"
+// The scopes of a caller that belongs to a Session, and of one that does not.
+const (
+	sessionScope = "session"
+	globalScope  = "global"
+)
 
 // Names finds the Panes and panels that users name.
 type Names interface {
@@ -33,6 +36,7 @@ type Service struct {
 	Bus       *bus.Bus
 	Directory api.Directory
 	Names     Names
+	Sessions  api.SessionSelector
 	Caller    api.Caller
 	Log       *slog.Logger
 
@@ -130,7 +134,7 @@ func find[T api.Thing](b *bus.Bus, id string) (thing T, found, gone bool) {
 	return held.Value, found, known && !found
 }
 
-func (s *Service) list(_ context.Context, req *api.Empty) (*api.LockListResult, error) {
+func (s *Service) list(_ context.Context, req *api.LockListRequest) (*api.LockListResult, error) {
 	var only string
 	if req.Machine != "" {
 		var err error
@@ -138,12 +142,19 @@ func (s *Service) list(_ context.Context, req *api.Empty) (*api.LockListResult, 
 			return nil, err
 		}
 	}
+	var session string
+	if req.Session != "" {
+		var err error
+		if session, err = s.Sessions.SessionID(req.Common, req.Session); err != nil {
+			return nil, err
+		}
+	}
 	res := &api.LockListResult{Outcome: api.Done, Locks: []api.LockRow{}, Reach: s.Directory.Reach(only)}
-	if home := cmp.Or(only, s.homeUnder(s.setting())); home != "" {
+	if home := cmp.Or(homeOf(cmp.Or(session, s.sessionOf(req.From))), only, s.homeUnder(s.setting())); home != "" {
 		res.Home = s.name(home)
 	}
 	for _, held := range bus.All[api.LockRecord](s.Bus) {
-		if (only == "" || only == held.Origin) && !s.over(held.Value, time.Now()) {
+		if (only == "" || only == held.Origin) && (session == "" || session == held.Value.SessionID) && !s.over(held.Value, time.Now()) {
 			lock := s.describe(held)
 			res.Locks = append(res.Locks, api.LockRow{Lock: *lock, Machine: lock.Home})
 		}

@@ -28,7 +28,7 @@ func (r *Roster) listPanes(_ context.Context, req *api.PanesListRequest) (*api.P
 		panes = r.archived(scope)
 	}
 	for _, pane := range panes {
-		if inRepo(pane.Origin, pane.Value.RepoID) {
+		if inRepo(pane.Origin, pane.Value.RepoID) && pane.Value.Session == "" {
 			row := r.PaneRow(pane, panels[pane.Value.ID])
 			row.Archived = req.Archived
 			res.Panes = append(res.Panes, row)
@@ -90,7 +90,7 @@ func (r *Roster) listPanels(_ context.Context, req *api.PanelsListRequest) (*api
 			ID: panel.ID, PanelID: panel.ID, PaneID: panel.PaneID, Type: "terminal", Title: panel.Title,
 			Active: panel.ID == pane.Value.ActivePanel, Initialized: panel.Ended == nil, LaunchCommand: panel.Command,
 			Position: panel.Position, CreatedAt: panel.CreatedAt, LastActiveAt: held.At, PID: panel.PID, Ended: panel.Ended,
-			Located: r.Machines.Locate(held.Origin),
+			Report: r.Report(panel.ID), Located: r.Machines.Locate(held.Origin),
 		}
 		if agent := panel.Agent; agent != nil {
 			row.IsCLIPanel, row.AgentType, row.AgentDetection, row.AgentState = true, agent.Type, agent.Detection, agent.State

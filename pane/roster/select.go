@@ -12,7 +12,7 @@ import (
 // Owner returns the machine that serves a target, and the target's id. An id is
 // routed without being looked up, since the owner may know of it before this machine does.
 func (r *Roster) Owner(c api.Common, t api.Target) (machineID, id string, err error) {
-	id = t.Pane + t.Panel + t.ID
+	id = t.Pane + t.Panel + t.Session + t.Worker + t.ID
 	if _, _, isID := api.ParseID(id); !isID {
 		switch {
 		case t.Archived:
@@ -21,6 +21,12 @@ func (r *Roster) Owner(c api.Common, t api.Target) (machineID, id string, err er
 			id, err = r.PaneID(c, t.Pane)
 		case t.Panel != "":
 			id, err = r.PanelID(c, t.Panel)
+		case t.Session != "":
+			id, err = r.SessionID(c, t.Session)
+		case t.Worker != "":
+			var worker heldWorker
+			worker, err = r.Worker(c, t.Worker)
+			id = worker.Value.ID
 		default:
 			err = api.Errorf(api.CodeNotFound, "%q is not the id of anything", id)
 		}
@@ -79,6 +85,9 @@ func (r *Roster) Panel(c api.Common, selector string) (bus.Held[api.PanelRecord]
 	kind, origin, isID := api.ParseID(selector)
 	if !isID {
 		return byName(r, c, "panel", selector, r.panelsNamed)
+	}
+	if worker, ok := bus.Get[api.WorkerRecord](r.Bus, origin, selector); ok {
+		selector = worker.Value.PanelID
 	}
 	if kind != api.KindPane {
 		if panel, ok := bus.Get[api.PanelRecord](r.Bus, origin, selector); ok {

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"slices"
 
 	"panemesh/api"
@@ -40,7 +41,39 @@ func (r *Roster) Members(sessionID string) []bus.Held[api.MemberRecord] {
 func (r *Roster) SessionOf(paneID string) (api.SessionRecord, bool) {
 	_, origin, _ := api.ParseID(paneID)
 	member, _ := bus.Get[api.MemberRecord](r.Bus, origin, paneID)
-	_, home, _ := api.ParseID(member.Value.SessionID)
-	session, ok := bus.Get[api.SessionRecord](r.Bus, home, member.Value.SessionID)
-	return session.Value, ok && !session.Value.Archived
+	return r.openSession(member.Value.SessionID)
+}
+
+// CallerSession returns the Session that a caller orchestrates, else the one that its Pane is in.
+func (r *Roster) CallerSession(from api.Standpoint) (api.SessionRecord, bool) {
+	pane, _ := r.AnyPane(from.PaneID)
+	id := cmp.Or(pane.Session, from.SessionID)
+	if id == "" {
+		return r.SessionOf(from.PaneID)
+	}
+	return r.openSession(id)
+}
+
+func (r *Roster) openSession(id string) (api.SessionRecord, bool) {
+	_, home, _ := api.ParseID(id)
+	if session, ok := bus.Get[api.SessionRecord](r.Bus, home, id); ok && !session.Value.Archived {
+		return session.Value, true
+	}
+	return api.SessionRecord{}, false
+}
+
+// SessionID implements api.SessionSelector.
+func (r *Roster) SessionID(c api.Common, selector string) (string, error) {
+	session, err := r.Session(c, selector)
+	return session.Value.ID, err
+}
+
+// AnyPane returns the Pane of an id, in use or archived.
+func (r *Roster) AnyPane(id string) (api.PaneRecord, bool) {
+	_, origin, _ := api.ParseID(id)
+	if pane, ok := bus.Get[api.PaneRecord](r.Bus, origin, id); ok {
+		return pane.Value, true
+	}
+	archived, ok := bus.Get[api.ArchivedPane](r.Bus, origin, id)
+	return archived.Value.PaneRecord, ok
 }

@@ -27,6 +27,7 @@ type reply struct {
 var (
 	holdDirective       = regexp.MustCompile(`\[hold:([^\]]+)\]`)
 	permissionDirective = regexp.MustCompile(`\[permission:([^\]]+)\]`)
+	runDirective        = regexp.MustCompile(`\[run:([^\]]+)\]`)
 	quotedAnswer        = regexp.MustCompile(regexp.QuoteMeta(Question) + `"="(.*?)"`)
 	plainWord           = regexp.MustCompile(`^[\w./-]+$`)
 )
@@ -58,6 +59,8 @@ func script(c conversation) reply {
 	}
 	if m := permissionDirective.FindStringSubmatch(prompt); m != nil {
 		r.command = "touch " + shellWord(m[1])
+	} else if m := runDirective.FindStringSubmatch(prompt); m != nil {
+		r.command = m[1]
 	} else if !question {
 		r.text = "ack: " + lastWord(prompt)
 	}

@@ -7,6 +7,7 @@
 //	(no directive)     "ack: " and the prompt's last word
 //	[hold:NAME]        streams the line "holding", waits for Release(NAME), then goes on
 //	[permission:FILE]  runs a command that creates FILE, then says "tool finished"
+//	[run:COMMAND]      the same with any shell command
 //	[question]         asks "Which colour?" (Red or Blue), then says "you chose: " and the answer; Claude Code only
 //	[error]            fails with status 400
 //

@@ -14,6 +14,9 @@ func init() {
 			p.text(r.Screen + "\n\n")
 		}
 		showAgent(p, r.Agent)
+		if r.Report != nil {
+			p.line("Report %d, %s: %s", r.Report.Seq, p.ago(r.Report.ReportedAt), reportLine(r.Report))
+		}
 		showQuestion(p, r.PanelID, r.Question)
 	})
 	show(api.AgentsSet, showAgentResult)
@@ -88,6 +91,7 @@ func showQuestion(p *page, panelID string, q *api.Question) {
 func showStarted(p *page, r *api.AgentsStartResult) {
 	p.line("Started %s on %s, in %s", r.Name, r.Machine, r.WorktreePath)
 	p.line("Pane %s, panel %s", r.PaneID, r.PanelID)
+	showAssociation(p, r.Association)
 	showOpened(p, api.Opened{Readiness: r.Readiness, InitialInput: r.InitialInput, Warnings: r.Warnings, NextCommand: r.Next})
 }
 

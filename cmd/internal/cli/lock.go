@@ -77,12 +77,12 @@ func showLocks(p *page, r *api.LockListResult) {
 	var rows [][]string
 	for _, row := range r.Locks {
 		home := where(api.Located{Machine: row.Home, Stale: row.Stale})
-		rows = append(rows, []string{row.Name, holder(row.Owner), home, p.ago(row.AcquiredAt), timeLeft(p, &row.Lock), row.Note})
+		rows = append(rows, []string{row.Name, cmp.Or(row.SessionID, row.Scope), holder(row.Owner), home, p.ago(row.AcquiredAt), timeLeft(p, &row.Lock), row.Note})
 	}
 	if rows == nil {
 		p.line("No locks are held.")
 	} else {
-		p.table([]string{"NAME", "HOLDER", "HOME", "TAKEN", "LEFT", "NOTE"}, rows)
+		p.table([]string{"NAME", "SCOPE", "HOLDER", "HOME", "TAKEN", "LEFT", "NOTE"}, rows)
 	}
 	p.reach(r.Reach)
 }

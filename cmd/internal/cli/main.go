@@ -101,7 +101,7 @@ func (s *session) run(ctx context.Context, req api.Request, g *globals) (err err
 		return api.Errorf(api.CodeInvalid, "%s acts only on the machine that it is run on", c.Name).
 			WithNext("runpane workspace %s exec -- runpane %s", head.Machine, c.Name)
 	}
-	s.from = api.Standpoint{PaneID: s.Getenv("PANE_SESSION_ID"), PanelID: s.Getenv("PANE_PANEL_ID")}
+	s.from = api.Standpoint{PaneID: s.Getenv("PANE_SESSION_ID"), PanelID: s.Getenv("PANE_PANEL_ID"), SessionID: s.Getenv("PANE_ORCHESTRATION_SESSION_ID")}
 	s.from.Dir, _ = os.Getwd() // A deleted directory is simply no standpoint.
 	head.From = s.from
 	if err := c.Validate(req); err != nil {

@@ -82,6 +82,7 @@ func showPanesMade(verb, past string) func(*page, *api.PanesCreateResult) {
 			default:
 				p.line("%s %s on %s: branch %s in %s", past, item.Name, r.Repo.Machine, item.Branch, item.WorktreePath)
 				p.line("Pane %s, panel %s", item.PaneID, item.PanelID)
+				showAssociation(p, item.Association)
 				showOpened(p, item.Opened)
 			}
 		}

@@ -92,6 +92,10 @@ func (w *watcher) nameCursor() {
 	const longestDefault = 64
 	switch req, panel := w.req, w.session.from.PanelID; {
 	case req.As != "" || req.Since != nil:
+	case req.Session != nil:
+		if req.As = "session-" + *req.Session; !api.IsCursorName(req.As) || len(req.As) > longestDefault {
+			req.As = fmt.Sprintf("session-%.8x", sha256.Sum256([]byte(*req.Session)))
+		}
 	case api.IsCursorName(panel) && len(panel) <= longestDefault:
 		req.As = panel
 	case panel != "":
@@ -160,6 +164,7 @@ func (w *watcher) show(res *api.WatchResult) (done bool, err error) {
 	}
 	// Only now that it is printed may the next request acknowledge it.
 	w.req.Resume, w.req.Panes, w.req.Panels, w.req.ExcludePanes = res.Resume, res.Panes, res.Panels, res.ExcludePanes
+	w.req.Session = res.Session
 	if now := time.Now(); w.heartbeat > 0 && !now.Before(w.nextBeat) {
 		w.nextBeat = now.Add(w.heartbeat)
 		err = w.print.heartbeat(res, now)

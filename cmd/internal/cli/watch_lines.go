@@ -130,6 +130,10 @@ func entryLines(e api.WatchEntry) []string {
 		return nil
 	case e.PR != nil:
 		lines[0] = line(lines[0], "#"+strconv.Itoa(e.PR.Number), pullRequestNews(e))
+	case e.Report != nil:
+		lines[0] = line(lines[0], reportLine(e.Report))
+	case e.Kind == api.EventPaneAssociated || e.Kind == api.EventPaneDetached:
+		lines[0] = line(lines[0], "session", e.SessionID)
 	case e.Kind == api.EventAgentIdle:
 		lines[0] = line(word, name, fmt.Sprintf("%dm", e.Idle.Duration()/time.Minute), ids)
 	case e.Source == api.SourceTerminal:

@@ -1,0 +1,92 @@
+package pane
+
+import (
+	"context"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus"
+)
+
+// SessionPane returns the hidden Pane of a Session's orchestrator, and makes or renames it if need be.
+func (s *Service) SessionPane(session api.SessionRecord) (api.PaneRecord, error) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	held, ok := bus.Get[api.PaneRecord](s.Bus, s.Bus.MachineID(), session.PaneID)
+	pane := held.Value
+	if !ok {
+		pane = api.PaneRecord{ID: session.PaneID, Session: session.ID, CreatedAt: session.CreatedAt}
+		var err error
+		if pane.Port, err = freePort(pane, bus.Own[api.PaneRecord](s.Bus), listening); err != nil {
+			return pane, err
+		}
+	}
+	pane.Name = session.Name + "-orchestrator"
+	return pane, s.Bus.Put(pane, api.Event{})
+}
+
+// CheckTool finds out whether a tool could be started.
+func (s *Service) CheckTool(ctx context.Context, tool api.Tool) error {
+	_, err := s.checkTool(ctx, tool, string(s.Dir))
+	return err
+}
+
+// Join puts one of this machine's Panes in a Session, and takes its pin.
+func (s *Service) Join(selector, sessionID string) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	pane, err := s.Pane(selector)
+	if err != nil {
+		return err
+	}
+	old, isMember := bus.Get[api.MemberRecord](s.Bus, s.Bus.MachineID(), pane.ID)
+	switch other, active := s.Roster.SessionOf(pane.ID); {
+	case old.Value.SessionID == sessionID:
+		return nil
+	case pane.Session != "":
+		return api.Errorf(api.CodeRefused, "the Pane %s holds an orchestrator, and so cannot join a Session", pane.Name)
+	case active:
+		return api.Errorf(api.CodeConflict, "the Pane %s is already in the Session %s", pane.Name, other.Name).
+			WithNext("runpane sessions detach --session %s --pane %s", other.ID, pane.ID)
+	case isMember:
+		if err := s.Bus.Delete(old.Value, api.Event{Kind: api.EventPaneDetached}); err != nil {
+			return err
+		}
+	}
+	pane.Pinned, pane.PinnedAt = false, time.Time{}
+	if err := s.Bus.Put(pane, api.Event{}); err != nil {
+		return err
+	}
+	return s.Bus.Put(api.MemberRecord{PaneID: pane.ID, SessionID: sessionID, AttachedAt: time.Now().UTC()}, api.Event{Kind: api.EventPaneAssociated})
+}
+
+// Leave takes a Pane out of a Session, if it is in that one, or out of any for an empty sessionID.
+func (s *Service) Leave(paneID, sessionID string) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	member, ok := bus.Get[api.MemberRecord](s.Bus, s.Bus.MachineID(), paneID)
+	if !ok || sessionID != "" && member.Value.SessionID != sessionID {
+		return nil
+	}
+	return s.Bus.Delete(member.Value, api.Event{Kind: api.EventPaneDetached})
+}
+
+// associate puts a new Pane in the Session of a selector, if there is one. It
+// comes before the first panel, so that a watcher of the Session misses no event.
+func (s *Service) associate(paneID, selector string) *api.Association {
+	if selector == "" {
+		return nil
+	}
+	association := &api.Association{SessionID: selector}
+	held, err := s.Roster.Session(api.Common{}, selector)
+	if err == nil {
+		association.SessionID, err = held.Value.ID, held.Value.CheckOpen()
+	}
+	if err == nil {
+		err = s.Join(paneID, association.SessionID)
+	}
+	if association.OK = err == nil; err != nil {
+		association.Error = err.Error()
+	}
+	return association
+}

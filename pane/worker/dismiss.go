@@ -1,0 +1,54 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"panemesh/api"
+)
+
+// dismissing extends the handler of `panes archive`, so that an issue takes its workers' Panes along.
+func (s *Service) dismissing(archive api.Handler) api.Handler {
+	return func(ctx context.Context, request api.Request, streams api.IO) (api.Result, error) {
+		result, err := archive(ctx, request, streams)
+		if err != nil {
+			return nil, err
+		}
+		req, res := request.(*api.PanesArchiveRequest), result.(*api.PanesArchiveResult)
+		// With --merged, each Pane is judged on its own.
+		if req.AlwaysCheck || !res.Archived && (res.WouldArchive == nil || !*res.WouldArchive) {
+			return res, nil
+		}
+		for _, w := range s.of(res.PaneID) {
+			if _, inUse := find[api.PaneRecord](s, w.PaneID); !inUse || w.PaneID == w.Issue {
+				continue
+			}
+			if err := s.dismiss(ctx, w, req); err != nil {
+				res.Warnings = append(res.Warnings, api.Warning{Code: "worker-kept", Message: fmt.Sprintf("the Pane of the worker %s stays: %v", w.Name, err)})
+			} else if req.DryRun {
+				res.Warnings = append(res.Warnings, api.Warning{Code: "worker-archived", Message: "the Pane of the worker " + w.Name + " would be archived too"})
+			}
+		}
+		return res, nil
+	}
+}
+
+// dismiss archives a worker's Pane. Commits do not stand in the way, since its branch is kept; work in progress does.
+func (s *Service) dismiss(ctx context.Context, w api.WorkerRecord, issue *api.PanesArchiveRequest) error {
+	if status := s.row(w).Status; !issue.Force && (status == api.Working.Word() || status == api.Blocked.Word()) {
+		return api.Errorf(api.CodeRefused, "it is %s", status)
+	}
+	for force := issue.Force; ; force = true {
+		res, err := api.PanesArchive.Call(ctx, s.Panes.Caller, &api.PanesArchiveRequest{
+			Common: api.Common{OpID: derive(cmp.Or(issue.OpID, api.NewOpID())+w.ID, fmt.Sprint("dismiss-", force))},
+			Pane:   w.PaneID, Force: force, Sourced: issue.Sourced, Preview: issue.Preview,
+		})
+		switch {
+		case err != nil || res.Blocked == nil:
+			return err
+		case force || res.Blocked.Code != "unpushed-commits":
+			return api.Errorf(api.CodeRefused, "%s", res.Blocked.Message)
+		}
+	}
+}

@@ -1,0 +1,226 @@
+// Package worker owns workers, the agents that do one task for a Pane, and the
+// numbered reports that they and all other agents hand back.
+//
+// A worker belongs to the machine that it runs on. Its issue's machine gives it
+// its number and its first commit, and collects its branch.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"panemesh/api"
+	"panemesh/bus"
+	"panemesh/bus/outbox"
+	"panemesh/pane"
+)
+
+// Service serves `report` and the `worker` commands.
+type Service struct {
+	Panes  *pane.Service
+	Outbox *outbox.Outbox
+
+	// busy holds a *sync.Mutex for each key of take.
+	busy sync.Map
+}
+
+// take waits until nobody else is at one job, such as the numbering of an issue's workers.
+func (s *Service) take(job string) (release func()) {
+	stored, _ := s.busy.LoadOrStore(job, new(sync.Mutex))
+	mu := stored.(*sync.Mutex)
+	mu.Lock()
+	return mu.Unlock
+}
+
+// Register adds the handlers. That of `panes archive` must be there.
+func (s *Service) Register(h api.Handlers) {
+	h[api.PanesArchive.Command] = s.dismissing(h[api.PanesArchive.Command])
+	api.Report.Serve(h, s.report)
+	api.WorkerReport.Serve(h, s.workerReport)
+	api.WorkerRun.Serve(h, s.run)
+	api.PeerWorkerPlace.Serve(h, s.place)
+	api.PeerWorkerStart.Serve(h, s.start)
+	api.PeerWorkerCollect.Serve(h, s.collect)
+	api.WorkerWait.Serve(h, s.wait)
+	api.WorkerList.Serve(h, s.list)
+	api.WorkerTell.Serve(h, s.tell)
+	api.WorkerKill.Serve(h, s.kill)
+}
+
+func (s *Service) self() string { return s.Panes.Bus.MachineID() }
+
+func ownerOf(id string) string {
+	_, owner, _ := api.ParseID(id)
+	return owner
+}
+
+// find looks up a thing whose key is an id of its owner's.
+func find[T api.Thing](s *Service, id string) (T, bool) {
+	held, ok := bus.Get[T](s.Panes.Bus, ownerOf(id), id)
+	return held.Value, ok
+}
+
+// own returns the worker of this machine that a selector stands for.
+func (s *Service) own(selector string) (api.WorkerRecord, error) {
+	held, err := s.Panes.Roster.Worker(api.Common{Machine: s.self()}, selector)
+	if err == nil && held.Origin != s.self() {
+		err = api.Errorf(api.CodeNotFound, "%s has no worker %q", s.Panes.Machine(), selector)
+	}
+	return held.Value, err
+}
+
+// in returns the worker that runs in a panel, if one does.
+func (s *Service) in(panelID string) (api.WorkerRecord, bool) {
+	for _, held := range bus.All[api.WorkerRecord](s.Panes.Bus) {
+		if held.Value.PanelID == panelID {
+			return held.Value, true
+		}
+	}
+	return api.WorkerRecord{}, false
+}
+
+// of returns the workers of an issue, on all machines.
+func (s *Service) of(issueID string) (workers []api.WorkerRecord) {
+	for _, held := range bus.All[api.WorkerRecord](s.Panes.Bus) {
+		if held.Value.Issue == issueID {
+			workers = append(workers, held.Value)
+		}
+	}
+	return workers
+}
+
+func (s *Service) row(w api.WorkerRecord) api.Worker {
+	roster := s.Panes.Roster
+	issue, _ := roster.AnyPane(w.Issue)
+	home, _ := find[api.PaneRecord](s, w.PaneID)
+	row := api.Worker{
+		WorkerRecord: w, IssueName: issue.Name, WorktreePath: home.WorktreePath, Status: "exited",
+		Report: roster.Report(w.PanelID), Located: roster.Machines.Locate(ownerOf(w.ID)),
+	}
+	if panel, ok := find[api.PanelRecord](s, w.PanelID); ok {
+		row.Status = roster.AgentRow(panel).Status
+	} else if w.Starting {
+		row.Status = api.Unknown.Word()
+	}
+	return row
+}
+
+func (s *Service) list(_ context.Context, req *api.WorkerListRequest) (*api.WorkerListResult, error) {
+	roster := s.Panes.Roster
+	scope, err := roster.ScopeOf(req.Common)
+	if err != nil {
+		return nil, err
+	}
+	var issue string
+	if req.Issue != "" {
+		if issue, err = roster.PaneID(api.Common{}, req.Issue); api.Is(err, api.CodeNotFound, api.CodeUnreachable) {
+			if archived, missing := roster.ArchivedID(api.Common{}, req.Issue); missing == nil {
+				issue, err = archived, nil
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	parents := []string{req.Parent, s.parent(req.Parent)}
+	res := &api.WorkerListResult{Outcome: api.Done, Workers: []api.Worker{}, Reach: roster.Machines.Reach(string(scope))}
+	for _, held := range bus.All[api.WorkerRecord](s.Panes.Bus) {
+		if w := held.Value; scope.Has(held.Origin) && (issue == "" || w.Issue == issue) && (req.Parent == "" || slices.Contains(parents, w.Parent)) {
+			res.Workers = append(res.Workers, s.row(w))
+		}
+	}
+	slices.SortStableFunc(res.Workers, func(a, b api.Worker) int {
+		return cmp.Or(cmp.Compare(a.IssueName, b.IssueName), cmp.Compare(a.Issue, b.Issue), cmp.Compare(a.Number, b.Number))
+	})
+	return res, nil
+}
+
+// parent returns the id of the panel that a --parent stands for. Anything else is a label.
+func (s *Service) parent(given string) string {
+	if given == "" {
+		return ""
+	}
+	if held, err := s.Panes.Roster.Session(api.Common{}, given); err == nil {
+		return cmp.Or(held.Value.PanelIDs[held.Value.Agent], given)
+	}
+	if id, err := s.Panes.Roster.PanelID(api.Common{}, given); err == nil {
+		return id
+	}
+	return given
+}
+
+// isPerson reports whether a caller is outside any panel, or in one that has no agent.
+func (s *Service) isPerson(from api.Standpoint) bool {
+	panel, known := find[api.PanelRecord](s, from.PanelID)
+	return from.PanelID == "" || known && panel.Agent == nil
+}
+
+// checkSteering keeps agents from prompting or ending workers that are not theirs. It guards against mistakes, not attacks.
+func (s *Service) checkSteering(from api.Standpoint, w api.WorkerRecord, verb string) error {
+	panel, _ := find[api.PanelRecord](s, from.PanelID)
+	home, _ := find[api.PaneRecord](s, panel.PaneID)
+	_, isWorker := s.in(from.PanelID)
+	if s.isPerson(from) || from.PanelID == w.Parent || !isWorker && (panel.PaneID == w.Issue || home.Session != "") {
+		return nil
+	}
+	return api.Errorf(api.CodeForbidden, "only the parent of %s, an agent of its issue, an orchestrator or a person may %s it", w.Name, verb).
+		WithNext("say what you need in your own report")
+}
+
+func (s *Service) tell(ctx context.Context, req *api.WorkerTellRequest) (*api.AgentsSendResult, error) {
+	w, err := s.own(req.Worker)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkSteering(req.From, w, "tell"); err != nil {
+		return nil, err
+	}
+	before := s.row(w)
+	if before.Status == "exited" {
+		return nil, api.Errorf(api.CodeRefused, "the worker %s has exited", w.Name).WithNext("runpane panels resume --panel %s", w.PanelID)
+	}
+	res, err := api.AgentsSend.Call(ctx, s.Panes.Caller, &api.AgentsSendRequest{
+		Common: api.Common{OpID: derive(req.OpID, "send")}, OnAgent: api.OnAgent{Panel: w.PanelID}, Prompt: api.Prompt{Text: &req.Text},
+	})
+	if err == nil && res.OK {
+		res.Next = api.WaitCommand(w.ID, &cmp.Or(before.Report, &api.AgentReport{}).Seq)
+	}
+	return res, err
+}
+
+// derive returns the operation id of one step of an operation.
+func derive(opID, step string) string {
+	opID = cmp.Or(opID, api.NewOpID())
+	return step + "-" + api.TokenFrom(opID) + api.TokenFrom(step+opID)
+}
+
+func (s *Service) kill(ctx context.Context, req *api.WorkerRequest) (*api.WorkerResult, error) {
+	w, err := s.own(req.Worker)
+	if err != nil {
+		return nil, err
+	}
+	if req.From.PanelID != w.PanelID {
+		if err := s.checkSteering(req.From, w, "end"); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.end(ctx, w); err != nil {
+		return nil, err
+	}
+	return &api.WorkerResult{Outcome: api.Done, Worker: s.row(w)}, nil
+}
+
+func (s *Service) end(ctx context.Context, w api.WorkerRecord) error {
+	p, err := s.Panes.Panel(ctx, api.Target{Panel: w.PanelID})
+	switch {
+	case api.Is(err, api.CodeNotFound) && w.Starting:
+		return api.Errorf(api.CodeConflict, "the worker %s has not started yet", w.Name).WithNext("try again, or archive its Pane")
+	case api.Is(err, api.CodeNotFound), err == nil && p.Record().Ended != nil:
+		return nil
+	case err != nil:
+		return err
+	}
+	return p.End(ctx, api.EndClosed)
+}

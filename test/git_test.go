@@ -120,6 +120,7 @@ func gitStash(r lifeRig) {
 	r.same(r.owner.Git(dir, "status", "--porcelain"), before)
 	r.user.Fails(api.CodeNotFound, onPaneArgs("stash-pop", mine)...)
 
+	r.owner.Git(dir, "add", "-N", "notes")
 	r.git("stash", mine)
 	r.commit(dir, "README.md", "moved on\n")
 	r.owner.Write(dir+"/.gitignore", "unsaved\n")

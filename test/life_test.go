@@ -166,6 +166,9 @@ func archiveInnerRepositories(r lifeRig) {
 	r.publish("x", "")
 	pane := r.create("inner")
 	dir := pane.WorktreePath
+	stray := r.owner.Write(dir+"/sub/stray", "in a submodule that is not checked out")
+	r.refused(pane, "uncommitted-changes", "sub/stray")
+	r.same(os.Remove(stray), nil)
 	git(dir, "submodule", "-q", "update", "--init")
 	r.owner.Write(dir+"/sub/notes.txt", "mine")
 	r.refused(pane, "uncommitted-changes", "sub/notes.txt")

@@ -27,7 +27,8 @@ func (s *Service) restore(ctx context.Context, req *api.PanesRestoreRequest) (*a
 	defer release()
 	archived, ok := own[api.ArchivedPane](s, id)
 	if !ok {
-		return nil, api.Errorf(api.CodeConflict, "the Pane %s is not archived", id).WithNext("runpane panes list --archived")
+		live, _ := own[api.PaneRecord](s, id)
+		return nil, api.Errorf(api.CodeConflict, "the Pane %s is not archived", live.Name).WithNext("runpane panes list --archived")
 	}
 	if d == nil {
 		return nil, api.Errorf(api.CodeNotFound, "%s is gone, so the Pane %s cannot be restored", s.dossierPath(id), archived.Name).

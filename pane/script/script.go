@@ -64,6 +64,11 @@ func Load(worktree string) (Scripts, error) {
 		if err == nil && len(bytes.TrimSpace(data)) > 0 {
 			found, err = source.parse(data)
 		}
+		for kind, text := range found {
+			if strings.ContainsRune(text, 0) {
+				err = fmt.Errorf("the %s script holds a NUL byte", kind)
+			}
+		}
 		if err != nil {
 			return Scripts{}, api.Errorf(api.CodeInvalid, "%s: %v", path, err).WithNext("correct the file")
 		}

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -25,7 +26,21 @@ type changes struct {
 func (g Git) changes(ctx context.Context, dir string, x extra) (changes, error) {
 	out, err := g.with(ctx, dir, x, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
 		"--untracked-files=all", "--no-renames", "--ignore-submodules=none")
-	return parseChanges(out), err
+	c := parseChanges(out)
+	if err != nil || !exists(filepath.Join(dir, ".gitmodules")) {
+		return c, err
+	}
+	// Git does not look into the folder of a submodule that is not checked out, as in every new worktree.
+	out, err = g.with(ctx, dir, x, "ls-files", "-z", "--stage")
+	for _, entry := range fields(out, 0) {
+		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") && !exists(filepath.Join(dir, path, ".git")) {
+			strays, _ := os.ReadDir(filepath.Join(dir, path)) // The status shows a folder that is gone.
+			for _, stray := range strays {
+				c.submodules = append(c.submodules, path+"/"+stray.Name())
+			}
+		}
+	}
+	return c, err
 }
 
 func parseChanges(status string) (c changes) {

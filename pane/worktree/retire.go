@@ -256,7 +256,7 @@ func copyTree(from, to string) error {
 
 // Forget drops what Save kept, once the worktree is in use again.
 func (c Checkout) Forget(ctx context.Context) error {
-	if err := os.RemoveAll(c.beside("restoring")); err != nil {
+	if err := os.RemoveAll(c.beside("restoring")); err != nil || !exists(c.Repo) {
 		return err
 	}
 	_, err := c.run(ctx, c.Repo, "update-ref", "-d", c.Ref())

@@ -91,6 +91,7 @@ func TestSnapshotRefusesByName(t *testing.T) {
 		"! git rebase other":                       "git rebase is in progress",
 		"! git merge --squash other":               "conflicts in x",
 		"git submodule update --init; : >sub/file": "changes of their own: sub",
+		": >sub/stray":                             "changes of their own: sub/stray",
 		"git init deep/inner":                      "repositories: deep/inner",
 	} {
 		dir := f.create(Request{Name: "w"}).Path

@@ -22,6 +22,13 @@ func (c Checkout) Stash(ctx context.Context) (change api.GitChange, err error) {
 	if err != nil || len(files) == 0 {
 		return unchanged("There is nothing to stash."), err
 	}
+	if len(s.intents) > 0 {
+		// Git cannot stash what `git add -N` has left.
+		list := extra{stdin: strings.NewReader(strings.Join(s.intents, "\x00"))}
+		if _, err := c.with(ctx, c.Path, list, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return change, err
+		}
+	}
 	return changed("Stashed %s.", Some(files)), c.locked(ctx, c.Repo, func(string) error {
 		_, err := c.git(ctx, "stash", "push", "--quiet", "--include-untracked", "--message", stashMark+c.ID)
 		return err

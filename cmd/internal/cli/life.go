@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"strings"
 
 	"panemesh/api"
 )
@@ -65,17 +66,33 @@ func showArchived(p *page, r *api.PanesArchiveResult) {
 		return
 	case r.DryRun:
 		p.line("Would archive %s and %s its worktree %s", r.Name, did(r.SafetyCheck.WorktreeWillRemain, "remove", "keep"), r.WorktreePath)
+	case r.SavedPath != "":
+		p.line("Archived %s and set its worktree aside.", r.Name)
 	default:
 		p.line("Archived %s and %s its worktree %s", r.Name, did(r.WorktreeCleanup != "completed", "removed", "kept"), r.WorktreePath)
 	}
-	if e := r.SafetyCheck.Unshared; e != nil && e.MergedViaPR != nil {
-		p.line("Its commits were merged in pull request #%d.", e.MergedViaPR.Number)
+	if e := r.SafetyCheck.Unshared; e != nil {
+		showUnshared(p, e)
 	}
 	if saved := r.SavedRef + r.SavedPath; saved != "" {
 		p.line("Its uncommitted work is saved in %s", saved)
 		p.next("runpane panes restore --pane " + r.PaneID + " --yes")
 	}
 	showWarnings(p, r.Warnings)
+}
+
+func showUnshared(p *page, e *api.Unshared) {
+	if len(e.Files) > 0 {
+		p.line("Uncommitted: %s", strings.Join(e.Files, ", "))
+	}
+	if e.HasUpstream && !e.UpstreamRefreshed {
+		p.line("%s could not be fetched, so its last known state was used.", e.Upstream)
+	}
+	if e.MergedViaPR != nil {
+		p.line("Its commits were merged in pull request #%d.", e.MergedViaPR.Number)
+	} else if e.UnpushedCommits > 0 {
+		p.line("Neither pushed nor merged, and kept in the repository: %s", counted(e.UnpushedCommits, "commit"))
+	}
 }
 
 func showSweep(p *page, r *api.Sweep) {
@@ -94,7 +111,7 @@ func showSweep(p *page, r *api.Sweep) {
 
 func showRestored(p *page, r *api.Action[api.Restored]) {
 	pane := r.Data.Pane
-	p.line("Restored %s on %s: branch %s in %s", pane.Name, pane.Machine, pane.Branch, pane.WorktreePath)
+	p.line("Restored %s on %s: branch %s in %s", pane.Name, pane.Machine, cmp.Or(pane.Branch, "none"), pane.WorktreePath)
 	if r.Data.RestoredChanges {
 		p.line("Its uncommitted work is back.")
 	}

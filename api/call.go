@@ -56,6 +56,18 @@ type Aimed interface{ Aim(id string) }
 // Sending is a request that may name its machine as a destination. It is then served where it was made.
 type Sending interface{ SendsFromHere() bool }
 
+// Patient is a request that may ask to wait in the outbox. Its result is Postponable.
+type Patient interface{ WaitsForMachine() bool }
+
+// Postponable is a result that can say that its request waits.
+type Postponable interface{ Postpone(Postponed) }
+
+// Postponed names a request in the outbox, and the machine that it waits for.
+type Postponed struct {
+	OpID    string `json:"opId"`
+	Machine string `json:"machine"`
+}
+
 // InRepo is a request that has a repository selector.
 type InRepo interface{ RepoSelector() RepoSelector }
 

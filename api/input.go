@@ -124,7 +124,14 @@ type PanelsSubmitRequest struct {
 	OnPanel
 	Prompt
 	Sourced
+	WhenOnline bool `json:"whenOnline,omitempty" flag:"when-online" help:"If the panel's machine is asleep, keep the text and submit it when it wakes"`
 }
+
+// WaitsForMachine implements Patient.
+func (r *PanelsSubmitRequest) WaitsForMachine() bool { return r.WhenOnline }
+
+// Postpone implements Postponable.
+func (r *PanelsSubmitResult) Postpone(p Postponed) { r.Waiting = &p }
 
 // Submission is what is known of a pressed Enter.
 type Submission struct {
@@ -141,6 +148,8 @@ type Submission struct {
 type PanelsSubmitResult struct {
 	Outcome
 	Sent
+	// Waiting says that nothing has been typed yet; see --when-online.
+	Waiting *Postponed `json:"waiting,omitempty"`
 	// Enter is cr or tab.
 	Enter string `json:"enter"`
 	Submission

@@ -30,7 +30,8 @@ type Pane struct {
 	FolderID   string `json:"folderId,omitempty"`
 	FolderName string `json:"folderName,omitempty"`
 	// Port is the PANE_PORT of its programs.
-	Port int `json:"port,omitempty"`
+	Port  int   `json:"port,omitempty"`
+	Moved *Move `json:"moved,omitempty"`
 	Located
 }
 

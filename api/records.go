@@ -118,6 +118,8 @@ type PaneRecord struct {
 	Folder string `json:"folder,omitempty"`
 	// Session is set on the hidden Pane that holds that Session's orchestrator.
 	Session string `json:"session,omitempty"`
+	// Moved is set once a live handoff has stopped its agents.
+	Moved *Move `json:"moved,omitempty"`
 	// Port is the first of the ten that the Pane's programs may use.
 	Port      int       `json:"port"`
 	CreatedAt time.Time `json:"createdAt"`
@@ -170,7 +172,7 @@ type Ending struct {
 	ExitCode *int   `json:"exitCode,omitempty"`
 	Signal   string `json:"signal,omitempty"`
 	// Reason is exited, closed (by `panels close` or `kill`), stopped (by `daemon stop
-	// --all`) or lost (the keeper died, or the machine restarted).
+	// --all`), moved (by `handoff --live`) or lost (the keeper died, or the machine restarted).
 	Reason string `json:"reason"`
 }
 
@@ -180,6 +182,7 @@ const (
 	EndClosed  = "closed"
 	EndStopped = "stopped"
 	EndLost    = "lost"
+	EndMoved   = "moved"
 )
 
 // String completes the sentence "The program …".
@@ -189,6 +192,8 @@ func (e *Ending) String() string {
 		return "was lost when its keeper died or its machine restarted"
 	case e.Reason == EndStopped:
 		return "was ended by `daemon stop --all`"
+	case e.Reason == EndMoved:
+		return "was stopped for a handoff"
 	case e.Signal != "":
 		return "was ended by " + e.Signal
 	case e.ExitCode != nil:

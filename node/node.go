@@ -21,6 +21,7 @@ import (
 	"panemesh/bus"
 	"panemesh/bus/audit"
 	"panemesh/bus/ops"
+	"panemesh/bus/outbox"
 	"panemesh/exec"
 	"panemesh/mesh/fleet"
 	"panemesh/pane"
@@ -39,6 +40,7 @@ type Node struct {
 
 	bus    *bus.Bus
 	ops    *ops.Store
+	outbox *outbox.Outbox
 	audit  *audit.Log
 	login  *exec.Login
 	keeper *keeper.Client

@@ -10,6 +10,7 @@ import (
 	"panemesh/bus/watch"
 	"panemesh/exec"
 	"panemesh/fsproxy"
+	"panemesh/handoff"
 	"panemesh/handoff/commits"
 	"panemesh/mesh/fleet"
 	"panemesh/pane"
@@ -43,7 +44,7 @@ func (n *Node) wire() (err error) {
 		Config: panel.Config{Dir: dir, Bus: n.bus, Keeper: n.keeper, Login: n.login, Daemon: n.program, Machine: n.fleet.Name, Log: n.log},
 		Roster: n.roster, Caller: caller,
 	}
-	letters := outbox.Open(outbox.Config{
+	n.outbox = outbox.Open(outbox.Config{
 		Dir: dir, Caller: caller, Changed: n.bus.Changed, Log: n.log,
 		Reachable: func(machineID string) bool { return !n.fleet.Locate(machineID).Stale },
 	})
@@ -51,6 +52,7 @@ func (n *Node) wire() (err error) {
 	n.pulls = &pr.Follower{Panes: n.panes}
 	lives := &life.Service{Panes: n.panes}
 	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Sessions: n.roster, Caller: caller, Log: n.log}
+	handoffs := handoff.Open(handoff.Config{Panes: n.panes, Commits: history, Outbox: n.outbox, Caller: caller, Host: n.describeHost})
 
 	for _, s := range []service{
 		n,
@@ -60,10 +62,11 @@ func (n *Node) wire() (err error) {
 		n.panes,
 		&terminal.Service{Panes: n.panes},
 		history,
+		handoffs,
 		&viewer.Service{Panel: n.panes.Panel},
 		lives,
 		&session.Service{Panes: n.panes},
-		&worker.Service{Panes: n.panes, Outbox: letters},
+		&worker.Service{Panes: n.panes, Outbox: n.outbox},
 		locks,
 		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Sessions: n.roster, PanelID: n.roster.PanelID, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},
@@ -78,7 +81,8 @@ func (n *Node) wire() (err error) {
 		lives.Run,
 		n.pulls.Run,
 		locks.Run,
-		letters.Run,
+		n.outbox.Run,
+		handoffs.Run,
 	}
 	n.linkCLI()
 	return nil

@@ -60,7 +60,7 @@ func (s *Service) resumeAll(ctx context.Context, reasons ...string) []api.Resume
 
 func (s *Service) resume(ctx context.Context, p *panel.Panel) api.Resumed {
 	item := api.Resumed{PanelRef: p.Ref(), Title: p.Record().Title}
-	_, conversation, err := s.panels.Resume(ctx, p)
+	_, conversation, err := s.resumeUnlessMoving(ctx, p)
 	if err != nil {
 		item.Error = api.AsError(err)
 	}

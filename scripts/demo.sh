@@ -58,6 +58,16 @@ say 'What happened anywhere is in the journal of every machine.'
 laptop panels submit --panel hello --text 'exit 3' --yes
 laptop watch --as demo --until panel.exited --timeout 30s
 
+say 'The laptop gets the repository from the devbox, and starts on a change that it does not commit.'
+laptop workspace devbox exec --cwd '~/app' -- "$dir/devbox/runpane repos add --machine laptop --from-here --yes"
+cd "$dir/laptop/home/app"
+laptop workspace laptop exec --cwd '~/app' -- 'git switch -qc greeting && echo hello >greeting.txt && git add . && echo More >>README.md && touch idea.txt && git status --short'
+
+say 'A handoff carries all of that to the devbox, with a note and with nothing pushed. A shell stands in for the agent.'
+"$dir/laptop/runpane" handoff --template | sed 's/^<!--.*-->$/None/' >../note.md
+laptop handoff devbox --carry --note-file ../note.md --tool-command 'git status --short --branch; read -r prompt; exec sh'
+laptop panels screen --panel handoff-greeting
+
 if [ "${1:-}" = --keep ]; then
 	say 'The machines stay up until Ctrl-C. In another terminal:'
 	echo "alias laptop=$dir/laptop/runpane devbox=$dir/devbox/runpane"

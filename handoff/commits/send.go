@@ -144,7 +144,7 @@ func (s *Service) sendLarge(ctx context.Context, req *api.CommitsTakeRequest, st
 	}
 	defer f.Close()
 	_, err = api.CommitsTake.Open(ctx, s.Caller, req, api.IO{In: counting{f, sent}})
-	return harmless(err)
+	return Harmless(err)
 }
 
 // packInto has take read a pack as git makes it.
@@ -154,11 +154,11 @@ func (s *Service) packInto(ctx context.Context, dir string, objects, shared []st
 	var packer sync.WaitGroup
 	packer.Go(func() { w.CloseWithError(s.git(ctx).Pack(packing, dir, objects, shared, w)) })
 	defer func() { cancel(); r.Close(); packer.Wait() }()
-	return harmless(take(counting{r, sent}))
+	return Harmless(take(counting{r, sent}))
 }
 
-// harmless rewords a lost answer: objects that may have arrived change nothing for the caller.
-func harmless(err error) error {
+// Harmless rewords a lost answer: objects that may have arrived change nothing for the caller.
+func Harmless(err error) error {
 	if api.Is(err, api.CodeOutcomeUnknown) {
 		return api.Errorf(api.CodeUnreachable, "the transfer was cut: %v", err).WithNext("try again when `runpane workspace list` shows the machine")
 	}
@@ -189,7 +189,7 @@ func (s *Service) give(ctx context.Context, source api.RepoRecord, req *api.Comm
 		return nil, err
 	}
 	if res, err = api.CommitsClone.Call(ctx, s.Caller, req); err != nil || res.Repo != nil || req.DryRun {
-		return res, harmless(err)
+		return res, Harmless(err)
 	}
 	err = s.packInto(ctx, source.Path, slices.Collect(maps.Values(req.Outline.Refs)), nil, sent, func(in io.Reader) (err error) {
 		res, err = api.CommitsClone.Open(ctx, s.Caller, req, api.IO{In: in})

@@ -25,6 +25,8 @@ type Program struct {
 	Env []string `json:"env,omitempty"`
 	// Resume is a conversation for the agent to continue.
 	Resume string `json:"resume,omitempty"`
+	// Permissions are arguments that give the agent a mode, in place of the one that is set here.
+	Permissions []string `json:"permissions,omitempty"`
 }
 
 // isAgent reports whether the terminal's own child is an agent.
@@ -145,7 +147,8 @@ func (s *Set) planAgent(l *Launch, rules *catalog.Entry, program Program, termin
 	options := program.Tool.AgentOptions
 	wanted := catalog.Launch{
 		Model: options.Model, Effort: options.Effort,
-		FullAccess: options.FullAccess || chosen.Agents.FullAccess && rules.FullAccessArgs != nil,
+		FullAccess:  options.FullAccess || chosen.Agents.FullAccess && rules.FullAccessArgs != nil && program.Permissions == nil,
+		Permissions: program.Permissions,
 	}
 	shown, err := rules.Args(wanted)
 	if err != nil {

@@ -56,6 +56,7 @@ func (r *Roster) PaneRow(held bus.Held[api.PaneRecord], panels []bus.Held[api.Pa
 	if folder, ok := bus.Get[api.Folder](r.Bus, held.Origin, pane.Folder); ok {
 		row.FolderID, row.FolderName = folder.Value.ID, folder.Value.Name
 	}
+	row.Moved = pane.Moved
 	for _, panel := range panels {
 		if panel.At.After(row.LastActivity) {
 			row.LastActivity = panel.At

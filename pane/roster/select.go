@@ -182,6 +182,10 @@ func allByName[T api.Thing](r *Roster, c api.Common, what, selector string, name
 // byName finds the one thing that NAME or MACHINE/NAME stands for.
 func byName[T api.Thing](r *Roster, c api.Common, what, selector string, named func(Scope, string) []bus.Held[T]) (bus.Held[T], error) {
 	found, err := allByName(r, c, what, selector, named)
+	// A Pane that has moved leaves its name to the one that it moved to.
+	if present := slices.DeleteFunc(slices.Clone(found), func(t bus.Held[T]) bool { return r.moved(t.Origin, t.Value) }); len(present) > 0 {
+		found = present
+	}
 	switch len(found) {
 	case 0:
 		return bus.Held[T]{}, err
@@ -197,6 +201,16 @@ func byName[T api.Thing](r *Roster, c api.Common, what, selector string, named f
 		next = "use one id, or --all where the command has it"
 	}
 	return bus.Held[T]{}, api.Errorf(api.CodeAmbiguous, "%q could be any of: %s", selector, strings.Join(candidates, ", ")).WithNext("%s", next)
+}
+
+// moved reports whether a thing is a Pane whose task has gone to another, or a panel of such a Pane.
+func (r *Roster) moved(origin string, thing api.Thing) bool {
+	id := thing.Key()
+	if panel, ok := thing.(api.PanelRecord); ok {
+		id = panel.PaneID
+	}
+	pane, _ := bus.Get[api.PaneRecord](r.Bus, origin, id)
+	return pane.Value.Moved != nil && pane.Value.Moved.PaneID != ""
 }
 
 // missing tells "there is no such thing" from "it may be where nobody can look".

@@ -51,7 +51,9 @@ func helpFor(name string) string {
 		b.WriteString(introduction)
 	case commands[0].Name == name:
 		describe(&b, commands[0])
-		commands = nil
+		if commands = commands[1:]; len(commands) == 0 {
+			commands = nil
+		}
 	default:
 		fmt.Fprintf(&b, "%s.\n\nUsage:\n  runpane %s <command> [flags]\n", api.Groups[strings.Fields(name)[0]], name)
 		if name == "workspace" {

@@ -77,6 +77,10 @@ func (s *session) tree(line commandLine) *cobra.Command {
 		if line.machine != "" && g.machine != line.machine {
 			return api.Errorf(api.CodeInvalid, "two machines are named, %q and %q", line.machine, g.machine)
 		}
+		if line.machine != "" && line.command == api.HandOff.Command {
+			return api.Errorf(api.CodeInvalid, "handoff cannot be passed to another machine").
+				WithNext("name a Pane of %s with --pane, or make it the destination", line.machine)
+		}
 		if c.Flags().Changed("machine") && g.machine == "" {
 			return api.Errorf(api.CodeInvalid, "--machine cannot be empty").WithNext("runpane workspace list")
 		}

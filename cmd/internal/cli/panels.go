@@ -32,6 +32,10 @@ func init() {
 	})
 	show(api.PanelsInput, showTyped)
 	show(api.PanelsSubmit, func(p *page, r *api.PanelsSubmitResult) {
+		if r.Waiting != nil {
+			p.line("%s is asleep. The text is kept, and is submitted when it wakes.", r.Waiting.Machine)
+			return
+		}
 		showSubmission(p, r.OK, r.Sent, r.Submission)
 		showWarnings(p, r.Warnings)
 	})

@@ -57,6 +57,11 @@ func showPanes(p *page, r *api.PanesListResult) {
 		if state == "none" {
 			state = pane.Status
 		}
+		if move := pane.Moved; move != nil && move.PaneID != "" {
+			state = "moved to " + move.Machine
+		} else if move != nil {
+			state = "moving to " + move.Machine
+		}
 		name := pane.Name
 		if pane.FolderName != "" {
 			name += " [" + pane.FolderName + "]"

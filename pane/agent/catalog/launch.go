@@ -12,6 +12,8 @@ import (
 type Launch struct {
 	Model, Effort string
 	FullAccess    bool
+	// Permissions are passed on as they are.
+	Permissions []string
 	// SessionID is the id for a new conversation, and Resume that of one to continue.
 	SessionID, Resume string
 	// Dir is the directory that the program starts in.
@@ -57,7 +59,7 @@ func (e *Entry) Args(l Launch) ([]string, error) {
 	}
 	args := slices.Concat(
 		fill(e.ResumeArgs, l.Resume), e.Always, fill(e.SessionIDArgs, l.SessionID),
-		fill(e.ModelArgs, l.Model), fill(e.EffortArgs, l.Effort), fill(e.DirArgs, l.Dir))
+		fill(e.ModelArgs, l.Model), fill(e.EffortArgs, l.Effort), fill(e.DirArgs, l.Dir), l.Permissions)
 	if l.FullAccess {
 		args = append(args, e.FullAccessArgs...)
 	}

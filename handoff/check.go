@@ -1,0 +1,117 @@
+package handoff
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"panemesh/api"
+	"panemesh/bus"
+	"panemesh/pane/agent/catalog"
+	"panemesh/pane/agent/transcript"
+)
+
+// check says whether this machine could take a task. It changes nothing.
+func (s *Service) check(ctx context.Context, req *api.HandoffCheckRequest) (*api.HandoffCheckResult, error) {
+	host := s.Host()
+	res := &api.HandoffCheckResult{Outcome: api.Done, OS: host.OS, Environment: strings.ToLower(host.OS), Inbox: s.path("inbox")}
+	if host.IsWSL {
+		res.Environment = "wsl"
+	}
+	find := s.Commits.Find
+	if req.Remote != "" {
+		find = func(ctx context.Context, of api.CloneOf) (api.RepoRecord, bool, error) {
+			repo, err := s.withRemote(ctx, of, req.Remote)
+			return repo, true, err
+		}
+	}
+	repo, ok, err := find(ctx, req.CloneOf)
+	if err != nil {
+		return nil, err
+	} else if ok {
+		res.Repo = new(s.Panes.Roster.RepoRow(req.From, s.bus.MachineID(), repo))
+	}
+	for _, tool := range req.Tools {
+		rules, program, err := s.Panes.Rules(ctx, tool)
+		if err == nil && rules != nil && req.Login {
+			err = s.checkLogin(ctx, rules, program)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+// withRemote finds the repository that can fetch from a remote: the one named, or else the last one used.
+func (s *Service) withRemote(ctx context.Context, of api.CloneOf, remote string) (found api.RepoRecord, err error) {
+	candidates, which := bus.Own[api.RepoRecord](s.bus), "no repository on "+s.Panes.Machine()+" has a"
+	if of.Repo != "" {
+		named, err := s.Panes.Roster.Repo(api.Standpoint{Repo: &of.Identity}, s.bus.MachineID(), of.Repo)
+		if err != nil {
+			return found, err
+		}
+		candidates, which = []api.RepoRecord{named}, named.Name+" on "+s.Panes.Machine()+" has no"
+	}
+	for _, repo := range candidates {
+		// A repository whose folder is gone has no remotes.
+		if name, _ := s.git(ctx).RemoteFor(ctx, repo.Path, remote); name != "" && !found.UsedAt.After(repo.UsedAt) {
+			found = repo
+		}
+	}
+	if found.ID == 0 {
+		err = api.Errorf(api.CodeNotFound, "%s remote for %s", which, remote).
+			WithNext("run `runpane repos add --machine %s --from-here --yes`, or hand off with --carry", s.Panes.Machine())
+	}
+	return found, err
+}
+
+const loginLimit = 20 * time.Second
+
+// checkLogin refuses an agent that says it is not logged in. One that cannot say is given the benefit of the doubt.
+func (s *Service) checkLogin(ctx context.Context, rules *catalog.Entry, program string) error {
+	ctx, cancel := context.WithTimeout(ctx, loginLimit)
+	defer cancel()
+	env := s.Panes.Login.Env(ctx)
+	ask := func(args ...string) *osexec.Cmd {
+		cmd := osexec.CommandContext(ctx, program, args...)
+		cmd.Env, cmd.Dir, cmd.WaitDelay = env, "/", time.Second
+		return cmd
+	}
+	var fix string
+	switch {
+	case rules.Transcript == transcript.Claude:
+		said, _ := ask("auth", "status").Output()
+		status := struct {
+			LoggedIn bool `json:"loggedIn"`
+		}{true}
+		if json.Unmarshal(said, &status) == nil && !status.LoggedIn {
+			fix = "auth login"
+		}
+	case rules.Transcript == transcript.Codex && !hasOwnProvider(transcript.DirsFor(env).Codex):
+		if said, err := ask("login", "status").CombinedOutput(); err != nil && strings.Contains(string(said), "Not logged in") {
+			fix = "login"
+		}
+	}
+	if fix == "" {
+		return nil
+	}
+	return api.Errorf(api.CodeRefused, "%s is not logged in on %s, so nothing was stopped", rules.Title, s.Panes.Machine()).
+		WithNext("run `%s %s` there", filepath.Base(program), fix)
+}
+
+// hasOwnProvider reports whether Codex may be set to use a provider that needs no login.
+func hasOwnProvider(codexHome string) bool {
+	var config struct {
+		Provider string `toml:"model_provider"`
+		Profile  string `toml:"profile"`
+	}
+	text, _ := os.ReadFile(filepath.Join(codexHome, "config.toml")) // Without one it uses OpenAI.
+	return toml.Unmarshal(text, &config) != nil || config.Profile != "" || config.Provider != "" && config.Provider != "openai"
+}

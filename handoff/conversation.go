@@ -1,0 +1,89 @@
+package handoff
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus/durable"
+	"panemesh/pane/agent/transcript"
+)
+
+// install puts a conversation from the inbox where its agent will find it, and returns
+// its id. If this machine's copy has gone its own way, that stays, and the new one gets another id.
+func (s *Service) install(ctx context.Context, agent api.ArrivingAgent, name, dir string) (string, error) {
+	rules, err := s.Panes.Agent(agent.Tool.Agent)
+	if err != nil {
+		return "", err
+	}
+	in, err := os.Open(s.path("inbox", name))
+	if err != nil {
+		return "", fmt.Errorf("the conversation is no longer there: %w", err)
+	}
+	defer in.Close()
+	dirs, id := transcript.DirsFor(s.Panes.Login.Env(ctx)), agent.Conversation
+	target, err := transcript.Home(dirs, rules.Transcript, id, agent.File, dir)
+	if err != nil {
+		return "", err
+	}
+	newest, _ := transcript.Find(dirs, rules.Transcript, id, dir, time.Time{}) // Usually there is none.
+	if !continues(in, newest) || !continues(in, target) {
+		id = uuidFrom(name)
+		if target, err = transcript.Home(dirs, rules.Transcript, id, strings.ReplaceAll(agent.File, agent.Conversation, id), dir); err != nil {
+			return "", err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return "", err
+	}
+	return id, durable.Replace(target, 0o600, func(out *os.File) error { return copyAs(out, in, agent.Conversation, id) })
+}
+
+// continues reports whether a conversation begins with all that a file holds, if there is such a file.
+func continues(conversation io.ReaderAt, path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return errors.Is(err, os.ErrNotExist)
+	}
+	defer f.Close()
+	old, beginning := sha256.New(), sha256.New()
+	size, err := io.Copy(old, f)
+	if err == nil {
+		_, err = io.Copy(beginning, io.NewSectionReader(conversation, 0, size))
+	}
+	return err == nil && bytes.Equal(old.Sum(nil), beginning.Sum(nil))
+}
+
+// copyAs copies a conversation under an id that may be new.
+func copyAs(out io.Writer, in io.Reader, oldID, id string) error {
+	lines, w := bufio.NewReader(in), bufio.NewWriter(out)
+	for {
+		line, err := lines.ReadBytes('\n')
+		// An agent that was killed may have left half a line, to which the next must not be joined.
+		if len(line) > 0 && err != nil {
+			line = append(line, '\n')
+		}
+		_, _ = w.Write(bytes.ReplaceAll(line, []byte(oldID), []byte(id))) // Flush reports it.
+		if errors.Is(err, io.EOF) {
+			return w.Flush()
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// uuidFrom returns the UUID that a seed always gives.
+func uuidFrom(seed string) string {
+	b := sha256.Sum256([]byte(seed))
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
+}

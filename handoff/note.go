@@ -1,0 +1,216 @@
+package handoff
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"panemesh/api"
+	"panemesh/pane/agent/transcript"
+)
+
+// sections are the headings that a note needs, each with the template's hint.
+var sections = [][2]string{
+	{"Goal", "What is to be achieved, and how one can tell that it has been."},
+	{"Current state", "Where the work stands, in a few sentences."},
+	{"Done and verified", "What is finished, and what showed that it works."},
+	{"In progress", "What is half done, with the files."},
+	{"Next steps", "What to do, in order."},
+	{"Decisions and constraints", "What was settled and why; what must not change."},
+	{"Open questions", "What is still undecided, and who can decide it."},
+	{"How to verify", "The commands that check the work."},
+	{"Git state", "Anything about commits or uncommitted files that git does not show."},
+}
+
+// origin is a note's front matter.
+type origin struct {
+	machine, pane, panel, session string
+	git                           api.HandoffGit
+}
+
+var plainValue = regexp.MustCompile(`^\w[\w./@+-]*$`)
+
+func (o origin) frontMatter() string {
+	pushed := ""
+	if o.git.Remote != "" {
+		pushed = strconv.FormatBool(o.git.Pushed)
+	}
+	var b strings.Builder
+	for _, field := range [][2]string{
+		{"origin_machine", o.machine}, {"origin_pane", o.pane}, {"origin_panel", o.panel}, {"origin_session", o.session},
+		{"repository", o.git.Repository}, {"branch", o.git.Branch}, {"head", o.git.Head}, {"remote", o.git.Remote}, {"pushed", pushed},
+	} {
+		if value := field[1]; plainValue.MatchString(value) {
+			fmt.Fprintf(&b, "%s: %s\n", field[0], value)
+		} else if value != "" {
+			fmt.Fprintf(&b, "%s: %q\n", field[0], value)
+		}
+	}
+	return "---\n" + b.String() + "---\n\n"
+}
+
+func template(o origin) string {
+	text := o.frontMatter() + "# Handoff: " + cmp.Or(o.git.Branch, "<title>") + "\n\n" +
+		"<!-- The reader knows nothing of your conversation. Every section needs text outside comments; None will do. -->\n"
+	for _, section := range sections {
+		text += fmt.Sprintf("\n## %s\n\n<!-- %s -->\n", section[0], section[1])
+	}
+	return text
+}
+
+var (
+	frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t]*\n(?:\w+:[^\n]*\n(?:.*?\n)??)??---[ \t]*(?:\n|\z)`)
+	comment     = regexp.MustCompile(`(?s)<!--.*?-->`)
+	heading     = regexp.MustCompile(`^ {0,3}#{1,6}(?:[ \t]+(.*))?$`)
+	underline   = regexp.MustCompile(`^ {0,3}(=+|-+)[ \t]*$`)
+	fence       = regexp.MustCompile("^[ \t]*(```+|~~~+)")
+)
+
+// body is a note without its front matter, and with plain line ends.
+func body(note string) string {
+	note = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(note, "\ufeff"))
+	return strings.TrimSpace(frontMatter.ReplaceAllString(note, ""))
+}
+
+// titleKey is what the spellings of a heading have in common.
+func titleKey(title string) string {
+	title = strings.ReplaceAll(strings.ToLower(title), "&", "and")
+	return strings.Trim(strings.Join(strings.Fields(title), " "), " #:*_.)0123456789")
+}
+
+// checkNote returns the names of the sections, or an error that names each one that is missing or empty.
+func checkNote(note string) ([]string, error) {
+	filled := map[string]bool{}
+	for _, section := range sections {
+		filled[titleKey(section[0])] = false
+	}
+	seen, current, open := map[string]bool{}, "", ""
+	lines := strings.Split(comment.ReplaceAllString(body(note), ""), "\n")
+	for i := 0; i < len(lines); i++ {
+		line := lines[i]
+		_, required := filled[titleKey(line)]
+		mark, title := fence.FindStringSubmatch(line), heading.FindStringSubmatch(line)
+		switch {
+		case mark != nil && open == "":
+			open = mark[1]
+		case mark != nil && strings.HasPrefix(mark[1], open):
+			open = ""
+		case open == "" && title != nil:
+			current = titleKey(title[1])
+			seen[current] = true
+		case open == "" && required && i+1 < len(lines) && underline.MatchString(lines[i+1]):
+			current = titleKey(line)
+			seen[current] = true
+			i++
+		case strings.TrimSpace(line) != "":
+			filled[current] = true
+		}
+	}
+	var names, missing, empty, faults []string
+	for _, section := range sections {
+		name := section[0]
+		if names = append(names, name); !seen[titleKey(name)] {
+			missing = append(missing, name)
+		} else if !filled[titleKey(name)] {
+			empty = append(empty, name)
+		}
+	}
+	if missing != nil {
+		faults = append(faults, "is missing these sections: "+strings.Join(missing, ", "))
+	}
+	if empty != nil {
+		faults = append(faults, "has these sections empty: "+strings.Join(empty, ", "))
+	}
+	if faults != nil {
+		return nil, api.Errorf(api.CodeInvalid, "the note %s", strings.Join(faults, "; it ")).
+			WithNext("give each some text right under its heading, or write None; `runpane handoff --template` prints them all")
+	}
+	return names, nil
+}
+
+// reportBack is the command with which the receiver answers the panel that asked.
+func reportBack(machine, panelID string) string {
+	return fmt.Sprintf("runpane workspace %s panels submit --panel %s --text '<your report>' --yes --when-online", machine, panelID)
+}
+
+// instructions closes a note.
+func instructions(mode string, git api.HandoffGit, report string) string {
+	steps := []string{
+		"Read AGENTS.md or CLAUDE.md, whichever this repository has.",
+		fmt.Sprintf("Confirm that `git rev-parse HEAD` prints %s.", git.Head),
+	}
+	if mode == api.HandoffLive {
+		steps = append(steps, "Look at `git status`: the uncommitted work came with the task.", "Take over where the conversation above ends.")
+	} else {
+		steps = append(steps, "Run the checks under How to verify, before you change anything.", "Continue with the next steps.")
+	}
+	if mode == api.HandoffByNote {
+		steps = append(steps, fmt.Sprintf("Push your commits to the original branch with `git push %s HEAD:%s`. Never force.", git.Remote, git.Branch))
+	} else if mode == api.HandoffCarry {
+		steps = append(steps, "The uncommitted work that `git status` shows came with the task, and nothing was pushed. Push only if the note says so.")
+	}
+	if report != "" {
+		steps = append(steps, "When you have finished, or are stuck, report back. If that machine is asleep, the report waits for it:\n\n       "+report)
+	}
+	text := "\n\n## Receiver instructions\n\n"
+	for i, step := range steps {
+		text += fmt.Sprintf("%d. %s\n", i+1, step)
+	}
+	return text
+}
+
+// noteOf words a conversation for an agent that cannot resume it. Without one, the screen must do.
+func noteOf(name, agent string, a transcript.Account, screen string) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "# Handoff: %s\n\nThis note was made from what %s had said and been told. Its tool calls are left out.\n", name, agent)
+	for i, saying := range a.Sayings {
+		who := "Agent"
+		if saying.ByUser {
+			who = "User"
+		}
+		if i == 1 && a.Omitted > 0 {
+			fmt.Fprintf(&b, "\n(%d messages are left out here.)\n", a.Omitted)
+		}
+		fmt.Fprintf(&b, "\n## %s\n\n%s\n", who, quote(saying.Text))
+	}
+	if len(a.Sayings) == 0 {
+		fmt.Fprintf(&b, "\n## Its screen\n\n%s\n", quote(screen))
+	}
+	return strings.TrimSpace(b.String())
+}
+
+func quote(text string) string {
+	return "> " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n> ")
+}
+
+// firstPrompt is what an arriving agent is told. It is one line, so that any program can be given it.
+func firstPrompt(req *api.HandoffArriveRequest, a api.ArrivingAgent, machine, dir, notePath string) string {
+	var said []string
+	if a.Conversation != "" {
+		said = append(said, fmt.Sprintf("This conversation has moved from %s to %s. The worktree was at %s and is now at %s, with the same commits and uncommitted changes. "+
+			"Processes that you started, and ignored files such as dependencies, stayed behind. The handoff is complete, so do not repeat it.",
+			req.Source.Machine, machine, req.Source.Path, dir))
+	}
+	switch {
+	case notePath != "" && a.Working:
+		said = append(said, "Read and follow "+notePath)
+	case notePath != "":
+		said = append(said, "Read "+notePath+" and then wait for your next instruction.")
+	case a.Conversation == "":
+	case a.Working:
+		said = append(said, "You were interrupted by the move: continue where you left off.")
+	default:
+		said = append(said, "Do nothing yet: acknowledge in one line, and wait for your next instruction.")
+	}
+	return strings.Join(said, " ")
+}
+
+var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// nameFor is the name of a Pane that is made for a branch.
+func nameFor(branch string) string {
+	name := notSlug.ReplaceAllString(strings.ToLower("handoff-"+branch), "-")
+	return strings.TrimRight(name[:min(len(name), 48)], "-")
+}

@@ -1,0 +1,225 @@
+package handoff
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus/durable"
+)
+
+// step does a job's present step and names the next. forward also ends when the handoff is cancelled.
+func (s *Service) step(daemon, forward context.Context, t *task, j *job) (err error) {
+	switch j.Step {
+	case stepWaiting:
+		return s.await(forward, j)
+	case stepPushing:
+		j.Step = stepStarting
+		return s.push(forward, j)
+	case stepCopying:
+		// The bulk goes while the agent still works, so that it is stopped only for the rest.
+		j.Step = stepStopping
+		return s.carry(forward, t, j)
+	case stepStopping:
+		return s.stopAgents(daemon, t, j)
+	case stepSending:
+		j.Step = stepStarting
+		if err := s.carry(forward, t, j); err != nil {
+			return err
+		}
+		return s.sendConversations(forward, t, j)
+	case stepStarting:
+		return s.ask(forward, t, j)
+	case stepFinishing:
+		return s.finish(j)
+	case stepUndoing:
+		return s.undo(daemon, t, j)
+	}
+	return api.Errorf(api.CodeUnsupported, "the handoff is at the step %q, which this release does not know", j.Step)
+}
+
+// lookAgain is how often a destination that seems to be asleep is tried all the same.
+const lookAgain = 30 * time.Second
+
+// await waits for the destination, and then checks both ends afresh.
+func (s *Service) await(ctx context.Context, j *job) error {
+	if err := pause(ctx, retryPause); err != nil {
+		return err
+	}
+	for due := time.After(lookAgain); ; {
+		changed := s.bus.Changed()
+		if !s.machines.Locate(j.Order.To).Stale {
+			break
+		}
+		select {
+		case <-changed:
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-due:
+			if _, err := api.PeerHello.Call(ctx, s.Caller, &api.HelloRequest{Common: api.Common{Machine: j.Order.To}}); !api.Is(err, api.CodeUnreachable) {
+				return s.prepare(ctx, j, false)
+			}
+			due = time.After(lookAgain)
+		}
+	}
+	return s.prepare(ctx, j, false)
+}
+
+func (s *Service) push(ctx context.Context, j *job) error {
+	if !j.Order.Push {
+		return nil
+	}
+	git := s.git(ctx)
+	standing, err := git.Standing(ctx, j.Source.Path, true)
+	if err == nil {
+		err = j.checkPushed(standing, false)
+	}
+	if err == nil {
+		err = git.Publish(ctx, standing, j.Order.NoteFile, "WIP: hand off to "+j.Destination.Name)
+	}
+	if err == nil {
+		standing, err = git.Standing(ctx, j.Source.Path, true)
+	}
+	j.Git = standing.HandoffGit
+	j.Git.Pushed = true // A clone of a single branch keeps no note of the push.
+	return err
+}
+
+// carry records the checkout as it is, and gives the destination what it lacks of that.
+func (s *Service) carry(ctx context.Context, t *task, j *job) error {
+	snap, err := s.git(ctx).Snapshot(ctx, j.Source.Path, true)
+	send := &api.CommitsSendRequest{Dir: j.Source.Path, Rev: snap.Commit, To: j.Order.To, ToRepo: j.Order.Repo}
+	// A working agent may delete a file as it is read. The commits can go ahead all the same.
+	if err != nil && (j.Step != stepStopping || api.Is(err, api.CodeConflict)) {
+		return err
+	}
+	if j.Repo.ID != 0 {
+		send.ToRepo = j.repo()
+	}
+	earlier := j.Snapshot
+	if trail := s.trailOf(j.Source.PaneID); earlier == "" && len(trail) > 0 {
+		earlier = trail[len(trail)-1].Snapshot
+	}
+	res, err := s.Commits.Send(ctx, send, earlier, &t.sent)
+	if err != nil {
+		return err
+	}
+	j.Repo.Cloned = res.Cloned || j.Repo.ID != 0 && j.Repo.Cloned
+	j.Repo.ID, j.Repo.Name, j.Repo.Path, j.SentBytes = res.Repo.ID, res.Repo.Name, res.Repo.Path, t.sent.Load()
+	j.Git.Pushed = j.Git.Pushed && j.Git.Head == snap.Head
+	j.Snapshot, j.Git.Head, j.Git.Branch, j.Git.Dirty = snap.Commit, snap.Head, snap.Branch, len(snap.Dirty)
+	return nil
+}
+
+func (j *job) repo() api.RepoSelector { return api.RepoSelector(strconv.Itoa(j.Repo.ID)) }
+
+// trailOf returns the Panes that the task of one of this machine's Panes was in before.
+func (s *Service) trailOf(paneID string) (trail []api.Departure) {
+	if paneID != "" {
+		_ = durable.Load(s.path("trails", paneID), &trail) // Without one, a new Pane is made.
+	}
+	return trail
+}
+
+// ask tells the destination to start, and takes its answer.
+func (s *Service) ask(ctx context.Context, t *task, j *job) error {
+	req := &api.HandoffArriveRequest{
+		Common: api.Common{Machine: j.Order.To}, HandoffKey: api.HandoffKey{Key: j.key()},
+		Mode: j.Mode, Source: j.Source, Repo: j.repo(), Git: j.Git, Upstream: j.Upstream, Snapshot: j.Snapshot,
+	}
+	if pane, err := s.Panes.Pane(j.Source.PaneID); err == nil && j.Snapshot != "" {
+		req.Base, req.Trail = pane.Base, append(s.trailOf(pane.ID), api.Departure{PaneID: pane.ID, Snapshot: j.Snapshot})
+	}
+	if j.Mode == api.HandoffLive {
+		req.SessionID = s.sessionOf(j.Source.PaneID)
+	}
+	for _, agent := range j.Agents {
+		if agent.Note != "" && j.Order.Note != "" {
+			agent.Note += "\n\n"
+		}
+		if agent.Note += body(j.Order.Note); agent.Note != "" {
+			agent.Note = s.originOf(j).frontMatter() + agent.Note + instructions(j.Mode, j.Git, j.ReportBack)
+		}
+		req.Agents = append(req.Agents, agent.ArrivingAgent)
+	}
+	res, err := api.HandoffArrive.Call(ctx, s.Caller, req)
+	// These are given before the handler runs.
+	t.asked = t.asked || !api.Is(err, api.CodeUnreachable, api.CodeForbidden, api.CodeUnsupported, api.CodeInvalid, api.CodeNotFound)
+	if err != nil {
+		return err
+	}
+	j.State, j.Step, j.Arrival = api.HandoffRunning, stepFinishing, res.Arrival
+	for _, warning := range res.Warnings {
+		j.warn("%s", warning)
+	}
+	if res.Error != nil {
+		j.undo(api.HandoffFailed, res.Error)
+	}
+	return nil
+}
+
+func (s *Service) finish(j *job) error {
+	if j.Mode == api.HandoffLive {
+		if err := s.mark(j, &api.Move{Handoff: j.ID, Machine: j.Destination.Name, PaneID: j.Pane.ID}); err != nil {
+			return err
+		}
+	}
+	j.end(api.HandoffDone)
+	return nil
+}
+
+// end drops the texts, which have no more reason to be here.
+func (j *job) end(state string) {
+	j.State, j.Step, j.Agents, j.Order.Note = state, "", nil, ""
+}
+
+// mark sets or clears the job's mark on its Pane, which may have been archived.
+func (s *Service) mark(j *job, move *api.Move) error {
+	if _, err := s.Panes.Pane(j.Source.PaneID); err != nil {
+		return nil
+	}
+	return s.Panes.UpdatePane(j.Source.PaneID, func(pane *api.PaneRecord) {
+		if move != nil || pane.Moved != nil && pane.Moved.Handoff == j.ID {
+			pane.Moved = move
+		}
+	})
+}
+
+// undo gives the task back to the source.
+func (s *Service) undo(ctx context.Context, t *task, j *job) error {
+	if j.Withdraw {
+		letter := &api.HandoffWithdrawRequest{Common: api.Common{Machine: j.Order.To, OpID: "withdraw-" + j.key()}, HandoffKey: api.HandoffKey{Key: j.key()}}
+		id, err := s.Outbox.Post(api.HandoffWithdraw.Command, letter, api.CodeFailed, api.CodeTimeout)
+		if err != nil {
+			return err
+		}
+		// A destination that is up stops its agent before this one is resumed.
+		if s.Outbox.Await(ctx, id).Waiting() {
+			j.warn("an agent may be running on %s until that machine is reachable again; it is then stopped, and any changes of its own are kept", j.Destination.Name)
+		}
+	}
+	if j.Mode == api.HandoffLive {
+		if err := s.mark(j, nil); err != nil {
+			return err
+		}
+		if err := s.resumeAgents(ctx, j); err != nil {
+			return err
+		}
+	}
+	t.asked = false
+	if j.After == api.HandoffWaiting && t.cancelled() {
+		j.After, j.Error = api.HandoffCancelled, errCalledOff
+	}
+	if j.After == api.HandoffWaiting {
+		j.State, j.Step, j.After, j.Agents, j.Attempt = api.HandoffWaiting, stepWaiting, "", nil, j.Attempt+1
+		return nil
+	}
+	if j.Mode == api.HandoffLive && j.After == api.HandoffFailed {
+		j.Error = &api.Error{Code: j.Error.Code, Message: fmt.Sprintf("%s; the task stays on %s", j.Error.Message, j.Source.Machine), Next: j.Error.Next}
+	}
+	j.end(j.After)
+	return nil
+}

@@ -1,0 +1,79 @@
+package handoff
+
+import (
+	"strings"
+	"testing"
+
+	"panemesh/api"
+)
+
+func TestDestination(t *testing.T) {
+	parse := func(text string, req api.HandoffRequest) (string, error) {
+		d, err := parseDestination(text, func(word string) bool { return word == "opus-box" })
+		if err != nil {
+			return "", err
+		}
+		machine, tool, err := d.overlay(&req)
+		return strings.Join([]string{machine, tool.Agent, tool.Model, tool.Effort}, "|"), err
+	}
+	for text, want := range map[string]string{
+		"codex gpt-5 high on devbox":                           "devbox|codex|gpt-5|high",
+		"On DevBox,Claude-Code, OPUS":                          "devbox|claude|opus|",
+		"cursor on this machine":                               "|cursor||",
+		"claude claude-opus-5-5 with max effort on opus-box":   "opus-box|claude|claude-opus-5-5|max",
+		"codex-cli locally model=Org/M:1 reasoning=XHIGH":      "|codex|Org/M:1|xhigh",
+		"to the oak machine, using codex and the o3 model":     "oak|codex|o3|",
+		"cursor-agent composer-2 at devbox.example.ts.net via": "devbox.example.ts.net|cursor|composer-2|",
+	} {
+		if got, err := parse(text, api.HandoffRequest{}); got != want || err != nil {
+			t.Errorf("%q: got %q (%v), want %q", text, got, err, want)
+		}
+	}
+	flags := api.HandoffRequest{Common: api.Common{Machine: "ci"}, Agent: "codex", AgentOptions: api.AgentOptions{Model: "o4", Effort: "low"}}
+	if got, err := parse("claude opus high on devbox", flags); got != "ci|codex|o4|low" {
+		t.Errorf("flags gave %q (%v)", got, err)
+	}
+	for text, want := range map[string]string{
+		"claude codex": "agents: claude, codex", "claude opus sonnet": "models: opus, sonnet", "codex low high": "efforts: low, high",
+		"claude on one two": "machines: one, two", "claude here on devbox": "devbox, this machine", "devbox": "no agent", "": "no agent",
+		"claude on wsl": "wsl", "cursor high": "no effort", "codex effort=huge": "huge", "codex model=a;b": "a;b", "codex model=": "means nothing",
+	} {
+		if _, err := parse(text, api.HandoffRequest{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestNote(t *testing.T) {
+	blank := template(origin{machine: "laptop", git: api.HandoffGit{Branch: "a#b"}})
+	note := strings.ReplaceAll(blank, "-->\n", "-->\nNone\n")
+	edit := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(note) }
+	for name, text := range map[string]string{
+		"plain": note, "BOM": "\ufeff" + note, "CRLF": edit("\n", "\r\n"), "CR": edit("\n", "\r"), "upper case": strings.ToUpper(note),
+		"levels": edit("## G", "# G", "## ", "###### "), "no front matter": body(note), "no last newline": strings.TrimSpace(note),
+		"decorated": edit("## Goal", "## 1. **Goal:** ##", "Done and", "Done &"), "underlined": edit("## Goal", "Goal\n----"),
+		"a comment in a script": edit("work. -->\nNone", "work. -->\n```sh\n# build\nmake\n```"),
+	} {
+		if found, err := checkNote(text); err != nil || len(found) != 9 {
+			t.Errorf("%s: %v", name, err)
+		}
+		if got := body(text); !strings.HasPrefix(strings.ToLower(got), "# handoff") || strings.Contains(got, "\r") {
+			t.Errorf("%s: the body is %.40q", name, got)
+		}
+	}
+	for text, want := range map[string]string{
+		"":                                     "missing these sections: Goal, Current state",
+		blank:                                  "empty: Goal, Current state",
+		edit("## Open questions", ""):          "missing these sections: Open questions",
+		edit("## Goal", "## Goal\n### Detail"): "empty: Goal",
+		edit("## Goal", "```\n## Goal\n```"):   "missing these sections: Goal",
+		edit("## Goal", "<!--\n## Goal\n-->"):  "missing these sections: Goal",
+	} {
+		if _, err := checkNote(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if text := "---\n\nProse between rules.\n\n---\n# Goal"; body(text) != text {
+		t.Errorf("text was taken for front matter: %q", body(text))
+	}
+}

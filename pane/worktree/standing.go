@@ -1,0 +1,225 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"panemesh/api"
+)
+
+// Standing is where a checkout stands towards its remote.
+type Standing struct {
+	api.HandoffGit
+	// Top is the checkout's top folder.
+	Top      string
+	Upstream string
+
+	changes   changes
+	operation string
+}
+
+// Top returns the top folder of the checkout that a path is in.
+func (g Git) Top(ctx context.Context, dir string) (string, error) {
+	top, err := g.gitPath(ctx, dir, "--show-toplevel")
+	if refused(err) {
+		return "", api.Errorf(api.CodeInvalid, "%s is not in a git checkout", dir).WithNext("run it in one, or name a Pane with --pane")
+	}
+	return top, err
+}
+
+// Standing describes the checkout whose top folder is given. It writes and
+// fetches nothing. Without files it does not look at them, and Dirty is 0.
+func (g Git) Standing(ctx context.Context, top string, files bool) (s Standing, err error) {
+	s.Top = top
+	if files {
+		gitDir, err := g.gitPath(ctx, top, "--git-dir")
+		if err != nil {
+			return s, err
+		}
+		if s.changes, err = g.changes(ctx, top, extra{}); err != nil {
+			return s, err
+		}
+		s.operation, s.Dirty = inProgress(gitDir), len(s.changes.all())
+		s.Head, s.Branch = s.changes.head, s.changes.branch
+	} else if out, err := g.run(ctx, top, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"); err == nil {
+		s.Head, _, _ = strings.Cut(out, "\n")
+		_, s.Branch, _ = strings.Cut(out, "\nrefs/heads/")
+	}
+	remotes, err := g.Remotes(ctx, top)
+	if err != nil || len(remotes) == 0 {
+		return s, err
+	}
+	var followed string
+	if s.Branch != "" {
+		out, err := g.run(ctx, top, "for-each-ref", "--format=%(upstream:remotename) %(upstream:short)", "refs/heads/"+s.Branch)
+		if err != nil {
+			return s, err
+		}
+		followed, s.Upstream, _ = strings.Cut(out, " ")
+	}
+	for _, name := range []string{slices.Min(slices.Collect(maps.Keys(remotes))), "origin", followed} {
+		if remotes[name] != "" {
+			s.Remote, s.Repository = name, OwnerAndName(remotes[name])
+		}
+	}
+	s.Pushed = s.Branch != "" && g.Reaches(ctx, top, "refs/remotes/"+s.Remote+"/"+s.Branch, s.Head)
+	return s, nil
+}
+
+func (c changes) all() []string {
+	return union(c.staged, c.unstaged, c.untracked, c.unmerged, c.submodules, c.nested)
+}
+
+// OwnerAndName returns the last two parts of a remote's address, which all its spellings share.
+func OwnerAndName(address string) string {
+	path := address
+	if name := remoteName(address); name != "" {
+		_, path, _ = strings.Cut(name, "/")
+	}
+	parts := fields(strings.TrimSuffix(strings.TrimRight(path, "/"), ".git"), '/')
+	return strings.Join(parts[max(0, len(parts)-2):], "/")
+}
+
+// Reaches reports whether a commit is in the history of a tip.
+func (g Git) Reaches(ctx context.Context, dir, tip, commit string) bool {
+	_, err := g.run(ctx, dir, "merge-base", "--is-ancestor", "--", commit, tip)
+	return err == nil
+}
+
+// Carriable refuses, by name, what a Snapshot of a Standing with files could not hold.
+func (s Standing) Carriable() error { return s.changes.recordable(s.Top, s.operation) }
+
+// Submodules reports whether a checkout has any that are checked out. It refuses
+// those whose commit no other machine could fetch.
+func (g Git) Submodules(ctx context.Context, top string) (present bool, err error) {
+	if !exists(filepath.Join(top, ".gitmodules")) {
+		return false, nil
+	}
+	out, err := g.run(ctx, top, "submodule", "--quiet", "foreach", "--recursive",
+		`printf '%s %s\n' "$(git rev-list --count HEAD --not --remotes)" "$displaypath"`)
+	var unpushed []string
+	for _, line := range fields(out, '\n') {
+		if count, path, _ := strings.Cut(line, " "); count != "0" {
+			unpushed = append(unpushed, path)
+		}
+	}
+	if unpushed != nil {
+		err = api.Errorf(api.CodeConflict, "%s has submodules with commits that are not pushed: %s", top, Some(unpushed)).WithNext("push inside each")
+	}
+	return out != "", err
+}
+
+// Uncommitted counts the files that Publish would commit. It refuses what Publish would.
+func (s Standing) Uncommitted(except string) (int, error) {
+	name := s.relative(except)
+	switch {
+	case slices.Contains(s.changes.staged, name):
+		return 0, api.Errorf(api.CodeConflict, "the note %s is staged, and would be committed", name).WithNext("git restore --staged -- %s", name)
+	case s.operation != "" || s.changes.unmerged != nil || s.changes.nested != nil:
+		return 0, s.Carriable()
+	}
+	return s.DirtyBesides(except), nil
+}
+
+// DirtyBesides counts the uncommitted files other than one.
+func (s Standing) DirtyBesides(path string) int {
+	if slices.Contains(s.changes.all(), s.relative(path)) {
+		return s.Dirty - 1
+	}
+	return s.Dirty
+}
+
+func (s Standing) relative(path string) string {
+	folder, _ := realPath(filepath.Dir(path)) // A path that cannot be read is in no checkout.
+	return strings.TrimPrefix(filepath.Join(folder, filepath.Base(path)), s.Top+"/")
+}
+
+// Publish commits all that is uncommitted but one file, and pushes the branch without force.
+func (g Git) Publish(ctx context.Context, s Standing, except, message string) error {
+	count, err := s.Uncommitted(except)
+	if err != nil {
+		return err
+	}
+	if count > 0 {
+		add := []string{"add", "--all", "--", "."}
+		if count < s.Dirty {
+			add = append(add, ":(exclude,literal)"+s.relative(except))
+		}
+		if _, err := g.run(ctx, s.Top, add...); err != nil {
+			return err
+		}
+		// Changes in the index and in the files may cancel out.
+		if _, differs := g.run(ctx, s.Top, "diff-index", "--cached", "--quiet", "HEAD", "--"); differs != nil {
+			if _, err := g.run(ctx, s.Top, "commit", "--quiet", "--message", message); err != nil {
+				return err
+			}
+		}
+	}
+	if count == 0 && s.Pushed {
+		return nil
+	}
+	_, err = g.run(ctx, s.Top, "push", "--quiet", "--", s.Remote, "HEAD:refs/heads/"+s.Branch)
+	if refused(err) {
+		return api.Errorf(api.CodeFailed, "%v", err).WithNext("your work is committed; make `git push %s %s` succeed, then hand off again", s.Remote, s.Branch)
+	}
+	return err
+}
+
+// RemoteFor returns the name of a repository's remote for an owner/name, origin if there are several.
+func (g Git) RemoteFor(ctx context.Context, repo, ownerAndName string) (name string, err error) {
+	remotes, err := g.Remotes(ctx, repo)
+	for _, other := range slices.Sorted(maps.Keys(remotes)) {
+		if strings.EqualFold(OwnerAndName(remotes[other]), ownerAndName) && (name == "" || other == "origin") {
+			name = other
+		}
+	}
+	return name, err
+}
+
+// FetchCommit fetches a branch and confirms that a commit is on it.
+func (g Git) FetchCommit(ctx context.Context, repo, remote, branch, commit string) error {
+	tracking := "refs/remotes/" + remote + "/" + branch
+	_, err := g.run(ctx, repo, "fetch", "--quiet", "--no-tags", "--", remote, "+refs/heads/"+branch+":"+tracking)
+	if err == nil && !g.Reaches(ctx, repo, tracking, commit) {
+		return api.Errorf(api.CodeConflict, "%s/%s does not hold commit %.12s", remote, branch, commit).WithNext("push the branch again, or hand off with --carry")
+	}
+	return explainRemote(err)
+}
+
+// Switch takes a worktree from one Snapshot's state to another's, moving its
+// branch. One that was interrupted can be repeated, or turned round.
+func (g Git) Switch(ctx context.Context, dir, from, to string) error {
+	object, err := g.run(ctx, dir, "cat-file", "commit", from)
+	if err != nil {
+		return err
+	}
+	parents, notes := parseSnapshot(object)
+	if len(parents) != 3 {
+		return api.Errorf(api.CodeInvalid, "commit %s is not a snapshot of a worktree", from)
+	}
+	for _, flag := range []string{assumeUnchanged, skipWorktree} {
+		// It fails for a file that an earlier attempt has taken out of the index.
+		_, _ = g.with(ctx, dir, extra{stdin: strings.NewReader(strings.Join(notes[flag], "\x00"))}, "update-index", "--no-"+flag, "-z", "--stdin")
+	}
+	empty, err := g.run(ctx, dir, "hash-object", "-t", "tree", "--stdin")
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := cmp.Or(g.unpack(ctx, root, parents[2], empty), g.unpack(ctx, root, from, parents[1])); err != nil {
+		return err
+	}
+	if _, err := g.run(ctx, dir, "reset", "--quiet", "--hard", "--no-recurse-submodules", to+"^1", "--"); err != nil {
+		return err
+	}
+	return g.Apply(ctx, dir, to)
+}

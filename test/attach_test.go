@@ -161,6 +161,11 @@ func TestAttach(t *testing.T) {
 		other.awaitText("on laptop has taken the input")
 		laptop.Fails(api.CodeRefused, input("no")...)
 		devbox.Fails(api.CodeRefused, "panels", "submit", "--panel", panel, "--text", "no", "--yes")
+		laptop.Fails(api.CodeRefused, "send-keys", panel, "Enter")
+		laptop.Fails(api.CodeRefused, "paste", panel, "no")
+		if refusal, _ := laptop.Fails(api.CodeRefused, "run", panel, "true"); !strings.Contains(refusal.Message, "has taken") {
+			t.Errorf("run was refused with %+v", refusal)
+		}
 		devbox.Fails(api.CodeConflict, "take", panel)
 		devbox.Fails(api.CodeConflict, "give", panel)
 		if size := sizeOf(laptop, panel); size != "100x30" {

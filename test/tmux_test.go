@@ -101,8 +101,8 @@ func (x *tmux) awaitSnapshot(panel, text string) {
 		}
 	}()
 	x.await("the snapshot with "+text, func() bool {
-		want = strings.TrimRight(x.m.OK("panels", "screen", "--panel", panel, "--limit", x.format("#{pane_height}")), "\n")
-		return strings.Contains(want, text) && x.screen() != "" && strings.HasSuffix(want, x.screen())
+		want = strings.TrimRight(x.m.OK("snapshot", panel), "\n")
+		return strings.Contains(want, text) && x.screen() == want
 	})
 }
 

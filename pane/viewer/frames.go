@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"panemesh/api"
@@ -48,7 +49,7 @@ func (v *viewer) show(history int, streams api.IO) (*api.ViewResult, error) {
 		// Only the closing of the connection frees that write, and a stopping daemon waits for handlers first.
 	}
 	cause := context.Cause(v.ctx)
-	if reason, ok := cause.(departure); ok {
+	if reason := departure(""); errors.As(cause, &reason) {
 		return &api.ViewResult{Outcome: api.Done, PanelRef: v.panel.Ref(), Reason: string(reason), Ended: v.panel.Record().Ended}, nil
 	}
 	return nil, cause

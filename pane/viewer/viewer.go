@@ -6,6 +6,7 @@ package viewer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -105,7 +106,7 @@ const comeBack = 2 * time.Second
 func (s *Service) leave(v *viewer) {
 	s.mu.Lock()
 	present := s.remove(v, nil)
-	_, forGood := context.Cause(v.ctx).(departure)
+	forGood := errors.As(context.Cause(v.ctx), new(departure))
 	if present && !forGood {
 		v.panel.RenewHold(v.ID, comeBack)
 	}

@@ -39,7 +39,7 @@ func (r *rig) write(output string) {
 	if frame, changed := r.mirror.Next(r.program); changed {
 		frame.Panel, r.ref = r.ref, nil
 		r.display.show(&frame)
-		r.display.out.WriteTo(r.user)
+		_, _ = r.display.out.WriteTo(r.user)
 	}
 }
 
@@ -153,7 +153,7 @@ func TestModesAreMirroredAndUndone(t *testing.T) {
 		t.Errorf("the title is %q", r.user.Title())
 	}
 	r.display.leave()
-	r.display.out.WriteTo(r.user)
+	_, _ = r.display.out.WriteTo(r.user)
 	if c := r.user.Cursor(); r.user.Modes() != (screen.Modes{}) || !c.Visible || c.Shape != 0 || r.user.Title() != "mine" {
 		t.Errorf("left with %+v, %+v and %q", r.user.Modes(), c, r.user.Title())
 	}

@@ -134,6 +134,7 @@ var Groups = map[string]string{
 	"agents":    "Start coding agents, prompt them and learn their state",
 	"daemon":    "Start, stop and inspect this machine's daemon",
 	"folders":   "Group the Panes of a repository",
+	"links":     "Make and follow pane:// links",
 	"lock":      "Take turns on a shared resource",
 	"panels":    "Open, drive and read the terminals of a Pane",
 	"panes":     "Create, commit in and archive Panes: a git worktree each",

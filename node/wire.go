@@ -18,10 +18,12 @@ import (
 	"panemesh/pane/keeper"
 	"panemesh/pane/life"
 	"panemesh/pane/lock"
+	"panemesh/pane/overview"
 	"panemesh/pane/panel"
 	"panemesh/pane/pr"
 	"panemesh/pane/roster"
 	"panemesh/pane/session"
+	"panemesh/pane/tab"
 	"panemesh/pane/terminal"
 	"panemesh/pane/viewer"
 	"panemesh/pane/worker"
@@ -53,6 +55,7 @@ func (n *Node) wire() (err error) {
 	lives := &life.Service{Panes: n.panes}
 	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Sessions: n.roster, Caller: caller, Log: n.log}
 	handoffs := handoff.Open(handoff.Config{Panes: n.panes, Commits: history, Outbox: n.outbox, Caller: caller, Host: n.describeHost})
+	views := &overview.Service{Roster: n.roster, Caller: caller, Activate: n.panes.Activate}
 
 	for _, s := range []service{
 		n,
@@ -68,6 +71,8 @@ func (n *Node) wire() (err error) {
 		&session.Service{Panes: n.panes},
 		&worker.Service{Panes: n.panes, Outbox: n.outbox},
 		locks,
+		views,
+		&tab.Service{Panes: n.panes, Show: views.Show},
 		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Sessions: n.roster, PanelID: n.roster.PanelID, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},
 		fsproxy.New(dir, id, n.fleet, caller),
@@ -81,6 +86,7 @@ func (n *Node) wire() (err error) {
 		lives.Run,
 		n.pulls.Run,
 		locks.Run,
+		views.Run,
 		n.outbox.Run,
 		handoffs.Run,
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"panemesh/api"
+	"panemesh/bus"
 	"panemesh/pane/panel"
 )
 
@@ -116,6 +117,9 @@ func (s *Service) createPanel(ctx context.Context, req *api.PanelsCreateRequest)
 }
 
 func (s *Service) closePanel(ctx context.Context, req *api.PanelRequest) (*api.PanelsCloseResult, error) {
+	if tab, ok := bus.Get[api.TabRecord](s.Bus, s.Bus.MachineID(), req.Panel); ok {
+		return s.closeTab(tab.Value)
+	}
 	p, err := s.Panel(ctx, req.Target())
 	if err != nil {
 		return nil, err
@@ -129,6 +133,11 @@ func (s *Service) Remove(ctx context.Context, p *panel.Panel) error {
 	if err := s.panels.Remove(ctx, p); err != nil {
 		return err
 	}
+	return s.deactivate(ref)
+}
+
+// deactivate gives a Pane another active panel, if it had the one that is gone.
+func (s *Service) deactivate(ref api.PanelRef) error {
 	return s.UpdatePane(ref.PaneID, func(pane *api.PaneRecord) {
 		if pane.ActivePanel != ref.PanelID {
 			return

@@ -98,6 +98,7 @@ func (r *Roster) listPanels(_ context.Context, req *api.PanelsListRequest) (*api
 		}
 		res.Panels = append(res.Panels, row)
 	}
+	res.Panels = r.withTabs(pane.Value, res.Panels)
 	return res, nil
 }
 

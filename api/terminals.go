@@ -66,8 +66,7 @@ type Terminal struct {
 type TerminalResult struct {
 	Outcome
 	Terminal
-	Warnings    []Warning `json:"warnings,omitempty"`
-	NextCommand string    `json:"nextCommand,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // New opens a terminal that belongs to no repository.
@@ -108,7 +107,7 @@ func checkTerminalName(name string) error {
 var Shell = declare[ShellRequest, TerminalResult](Command{
 	Name:     "shell",
 	Summary:  "Open your shell in a Pane's worktree",
-	Details:  "`runpane shell reload` is another command: it reads your login environment again.",
+	Details:  "At a terminal it then attaches, unless --json is given. `runpane shell reload` is another command: it reads your login environment again.",
 	Examples: []string{"runpane shell fix-login --name tests"},
 	Effect:   Resumable,
 })

@@ -206,11 +206,23 @@ func TestRunMeetsOtherPrograms(t *testing.T) {
 			t.Errorf("leaving gave %+v", res)
 		}
 		x.gives("echo \"[$INNER]\"", 0, "[]\n")
+		for _, shell := range []string{harness.Need(t, "zsh") + " -f", harness.Need(t, "fish")} {
+			x.asks("script -q -c '"+shell+"' /dev/null", api.PromptShell)
+			x.gives("echo 'é!'\nsh -c 'exit 6'", 6, "é!\n")
+			x.gives("echo "+strings.Repeat("x", 3000)+" | wc -c | tr -d ' '", 0, "3001\n")
+			x.run("exit")
+		}
 	})
 	test("replaced", func(_ *testing.T, x term) {
 		x.gives("PROMPT_COMMAND=true; source ~/.bashrc", 0, "")
 		x.asks("exec bash", api.PromptShell)
 		x.gives("echo 'it is!'; false", 1, "it is!\n")
+	})
+	test("options", func(_ *testing.T, x term) {
+		x.gives("set -eu", 0, "")
+		x.gives("false && true", 1, "")
+		x.gives("set +e -x", 0, "")
+		x.gives("true", 0, "+ true\n")
 	})
 	test("long", func(t *testing.T, x term) {
 		res, _ := x.run("seq 20000")

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // Freeze stops, or with SIGCONT continues, the processes of the session that pid
@@ -33,12 +34,23 @@ func Freeze(pid int, sig syscall.Signal) error {
 		}
 		for _, p := range table {
 			done[p.PID] = true
-			if failure := syscall.Kill(p.PID, sig); !errors.Is(failure, syscall.ESRCH) {
+			if failure := syscall.Kill(p.PID, sig); failure == nil && sig == syscall.SIGSTOP {
+				awaitStopped(p.PID)
+			} else if !errors.Is(failure, syscall.ESRCH) {
 				err = errors.Join(err, failure)
 			}
 		}
 		if err != nil || len(table) == 0 || sig == syscall.SIGCONT {
 			return err
+		}
+	}
+}
+
+// awaitStopped waits because a shell that has yet to act on its signal would still hear of its child's.
+func awaitStopped(pid int) {
+	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if p, alive := lookUp(pid); !alive || p.stopped {
+			return
 		}
 	}
 }

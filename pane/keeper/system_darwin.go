@@ -25,7 +25,7 @@ func processIDs() ([]int, error) {
 }
 
 func lookUp(pid int) (p process, alive bool) {
-	const zombie = 5
+	const stopped, zombie = 4, 5
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil || pid == 0 || info.Proc.P_stat == zombie {
 		return p, false
@@ -33,6 +33,7 @@ func lookUp(pid int) (p process, alive bool) {
 	started := info.Proc.P_starttime
 	p.identity = identity{PID: pid, Start: fmt.Sprintf("%d.%06d", started.Sec, started.Usec)}
 	p.parent, p.group = int(info.Eproc.Ppid), int(info.Eproc.Pgid)
+	p.stopped = info.Proc.P_stat == stopped
 	p.session, err = unix.Getsid(pid)
 	return p, err == nil
 }

@@ -52,6 +52,7 @@ func lookUp(pid int) (p process, alive bool) {
 	p.parent, _ = strconv.Atoi(fields[parent])
 	p.group, _ = strconv.Atoi(fields[group])
 	p.session, _ = strconv.Atoi(fields[session])
+	p.stopped = strings.EqualFold(fields[state], "T")
 	return p, true
 }
 

@@ -20,6 +20,7 @@ type identity struct {
 type process struct {
 	identity
 	parent, group, session int
+	stopped                bool
 }
 
 // tree is the processes that came from some terminals: their sessions, all

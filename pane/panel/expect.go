@@ -23,9 +23,11 @@ type expectation struct {
 	pattern *regexp.Regexp
 	// finished is the command whose end is the answer.
 	finished shell.Command
-	// sawPrompt and sawBusy say what a wait for a person has seen; movedAt is when the prompt went.
-	sawPrompt, sawBusy bool
-	movedAt            time.Time
+	// inCommand says that a person is awaited for a command; at an idle shell, only their note ends the wait.
+	inCommand bool
+	// sawPrompt says that the command has asked something, and movedAt when it stopped asking.
+	sawPrompt bool
+	movedAt   time.Time
 }
 
 const (
@@ -62,7 +64,9 @@ func (p *Panel) Expect(ctx context.Context, req *api.WaitRequest) (*api.WaitResu
 			}
 		}
 		if res.Status == api.StatusAwaiting {
-			p.toldPrompt = p.applied
+			p.tellPrompt(res.Prompt)
+		} else if over && req.Human {
+			p.toldSecret = false
 		}
 		if p.toldEnd = max(p.toldEnd, e.finished.Number); !req.Human && !e.finished.Done() && res.Status != api.StatusFound {
 			res.Output = screenOf(p.screen())
@@ -84,6 +88,11 @@ func (e *expectation) begin(now time.Time) (check func(time.Time) time.Duration,
 	defer e.mu.Unlock()
 	switch req := e.req; {
 	case req.Human:
+		// The person may have been quicker than the caller.
+		status, _, _ := e.status(now)
+		last := e.lastEnded()
+		e.inCommand = status != api.StatusIdle || last.Number > e.toldEnd && last.From <= e.toldPrompt && e.toldPrompt <= last.To
+		e.sawPrompt = e.inCommand && e.toldSecret
 		return e.human, nil
 	case req.Done && e.hasAgent() && e.rules() != nil && e.Ending == nil && len(e.Shell.Open) == 0:
 		return nil, api.Errorf(api.CodeRefused, "%s runs an agent, which has turns rather than commands", e.Published.Title).WithNext("runpane help agents wait")
@@ -134,7 +143,7 @@ func (e *expectation) idle(now time.Time) time.Duration {
 	case status == api.StatusIdle, status == api.StatusAwaiting:
 		e.res.Standing = e.standing(now)
 	case status == api.StatusRunning && !e.hasAgent() && e.set.shellWords(e.Launched) == nil && len(e.Shell.Open) == 0 && name == "" && !carried &&
-		!e.heardAt.IsZero() && e.still(now) >= promptQuiet:
+		!e.outputAt.IsZero() && e.still(now) >= promptQuiet:
 		// With no shell, nothing can say more than that the program has stopped writing.
 		e.res.Status = api.StatusQuiet
 	}
@@ -146,11 +155,7 @@ func (e *expectation) ended(status string, now time.Time) bool {
 	if status != api.StatusIdle && e.Ending == nil || e.hasAgent() && e.Ending == nil {
 		return false
 	}
-	var last shell.Command
-	if past := e.Shell.Past; len(past) > 0 {
-		last = past[len(past)-1]
-	}
-	switch {
+	switch last := e.lastEnded(); {
 	case e.Ending != nil && !last.Ended.Equal(e.Ending.At):
 		e.res.Standing = api.Standing{Status: api.StatusDone, ExitCode: e.Ending.ExitCode, Ended: e.Ending}
 		if e.Ending.ExitCode == nil {
@@ -176,17 +181,14 @@ func (e *expectation) done(now time.Time) time.Duration {
 
 func (e *expectation) human(now time.Time) time.Duration {
 	status, _, again := e.status(now)
-	if n := len(e.Notes); n > 0 && e.NoteOwed && (e.Notes[n-1].At.After(e.inputAt) || now.Sub(e.Notes[n-1].At) < time.Second) {
+	if e.NoteOwed {
 		e.NoteOwed, e.mustSave = false, true
-		e.res.Standing, e.res.Note = api.Standing{Status: api.StatusHumanDone, Ended: e.Ending}, new(e.Notes[n-1])
+		e.res.Standing, e.res.Note = api.Standing{Status: api.StatusHumanDone, Ended: e.Ending}, new(e.Notes[len(e.Notes)-1])
 		return 0
 	}
-	// The person may have been quicker than the caller.
-	owed := e.toldPrompt != 0 && e.Shell.Started > e.toldEnd
-	e.sawPrompt = e.sawPrompt || status == api.StatusAwaiting || e.toldPrompt != 0 && len(e.Shell.Open) > 0 && e.toldPrompt > e.Shell.Open[len(e.Shell.Open)-1].From
-	e.sawBusy = e.sawBusy || status != api.StatusIdle && (len(e.Shell.Open) > 0 || e.sawPrompt)
+	e.sawPrompt = e.sawPrompt || e.inCommand && status == api.StatusAwaiting
 	switch {
-	case (e.sawBusy || owed || e.Ending != nil) && e.ended(status, now):
+	case (e.inCommand || e.Ending != nil) && e.ended(status, now):
 	case status == api.StatusAwaiting, !e.sawPrompt, e.unsent && !e.hasAgent() && e.emulator.Cursor().X > 0:
 		e.movedAt = time.Time{}
 	case e.movedAt.IsZero():

@@ -18,7 +18,11 @@ var errEnough = errors.New("enough of the log has been read")
 // transcribe passes on the lines of a command's output so far, and reports whether the log has lost any.
 func (p *Panel) transcribe(ctx context.Context, c shell.Command, line func(string)) (gap bool, err error) {
 	if !c.Done() {
-		p.locked(func() { c.To = p.Offset })
+		p.locked(func() {
+			// The state of an ended panel may have been lost, and reading its screen finds the log's end.
+			p.screen()
+			c.To = p.Offset
+		})
 	}
 	if c.To <= c.From {
 		return false, nil

@@ -88,7 +88,7 @@ func (p *Panel) press(ctx context.Context, expectAgent string, encode func(scree
 			writes, err = encode(p.screen().Modes())
 		}
 		if toAgent = p.hasAgent(); err == nil {
-			p.typedAt = time.Now()
+			p.typedAt, p.NoteOwed = time.Now(), false
 		}
 	})
 	if err != nil {

@@ -32,7 +32,7 @@ type console struct {
 
 	Frozen bool       `json:"frozen,omitempty"`
 	Notes  []api.Note `json:"notes,omitempty"`
-	// NoteOwed says that no wait has ended with the last note.
+	// NoteOwed says that no wait has ended with the last note, and that the terminal has not been driven since.
 	NoteOwed bool `json:"noteOwed,omitempty"`
 }
 
@@ -57,6 +57,8 @@ type driving struct {
 	// toldEnd is the last command whose end a caller was told, and toldPrompt the offset of the last prompt that one was.
 	toldEnd    int
 	toldPrompt int64
+	// toldSecret says that it asked for a secret, and that no wait has seen it answered.
+	toldSecret bool
 
 	commandPace, bellPace, titlePace allowance
 }

@@ -63,6 +63,7 @@ func (p *Panel) typeCommand(ctx context.Context, command string) (*api.RunTyped,
 		if ready, again, final, refusal = p.readyForCommand(now, now.Sub(began)); ready {
 			typed = &api.RunTyped{PanelID: p.id, Run: p.Published.Run, After: p.Shell.Started}
 			line, inFile = p.lineFor(command, typed)
+			p.NoteOwed, p.toldSecret = false, false
 		}
 		return ready || final, again
 	})
@@ -109,7 +110,7 @@ func (p *Panel) readyForCommand(now time.Time, waited time.Duration) (ready bool
 		why = refuse(api.CodeConflict, p.verb("wait", "--done"), "is busy")
 	}
 	if starting, _ := p.starting(now); starting || prompt == nil && len(p.Shell.Open) == 0 && (p.Shell.Hooked || p.sentinelBack()) {
-		return false, max(again, drawTime/4), false, refuse(api.CodeTimeout, p.verb("peek", ""), "has not shown its prompt")
+		return false, max(again, promptDrawn), false, refuse(api.CodeTimeout, p.verb("peek", ""), "has not shown its prompt")
 	}
 	settled := now.Sub(p.typedAt) > busyLimit && p.still(now) > promptQuiet+drawTime && !p.probedAt.Before(p.inputAt)
 	return false, drawTime, settled || waited > busyLimit, why
@@ -193,7 +194,8 @@ func (p *Panel) awaitCommand(ctx context.Context, t api.RunTyped, limit time.Dur
 			prompt = &api.InputPrompt{Kind: api.PromptShell, Text: strings.TrimSpace(line)}
 		}
 		if prompt != nil {
-			res.Status, res.Prompt, p.toldPrompt = api.StatusAwaiting, prompt, p.applied
+			res.Status, res.Prompt = api.StatusAwaiting, prompt
+			p.tellPrompt(prompt)
 		}
 		return prompt != nil, again
 	})

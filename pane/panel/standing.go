@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,8 @@ import (
 const (
 	// promptQuiet is how long a program must be still for its last line to count as a prompt.
 	promptQuiet = 500 * time.Millisecond
+	// promptDrawn is how long a shell that is known to be on its way to a prompt must be still.
+	promptDrawn = 10 * time.Millisecond
 	// aheadQuiet is how long a shell may take to pick up a line that was typed ahead, and enterQuiet to act on Enter.
 	aheadQuiet = 200 * time.Millisecond
 	enterQuiet = 2 * time.Second
@@ -50,15 +53,10 @@ func (p *Panel) status(now time.Time) (status string, prompt *api.InputPrompt, a
 		}
 		return api.StatusIdle, nil, 0
 	case p.hasAgent() && (p.rules() != nil || p.Tracker.Verdict.State == api.Blocked):
-		status, known := agentStatus[p.Tracker.Verdict.State]
-		if b := p.blocker(); b != nil {
-			return api.StatusAwaiting, &api.InputPrompt{Kind: api.PromptAgent, Text: b.Message}, 0
-		} else if status == api.StatusAwaiting {
-			return status, &api.InputPrompt{Kind: api.PromptAgent}, 0
-		} else if !known {
-			return api.StatusUnknown, nil, 0
+		if status = cmp.Or(agentStatus[p.Tracker.Verdict.State], api.StatusUnknown); status == api.StatusAwaiting {
+			prompt = &api.InputPrompt{Kind: api.PromptAgent, Text: cmp.Or(p.blocker(), &api.Blocker{}).Message}
 		}
-		return status, nil, 0
+		return status, prompt, 0
 	}
 	return p.unmarkedStatus(now)
 }
@@ -68,11 +66,12 @@ func (p *Panel) unmarkedStatus(now time.Time) (status string, prompt *api.InputP
 	still := p.still(now)
 	// A shell whose sentinel has just come back is known to be one, and only has to draw its prompt.
 	back := p.sentinelBack()
-	if still < drawTime/4 || still < promptQuiet && !back && (len(p.Shell.Open) > 0 || p.Shell.Hooked || p.entered && p.inputAt.After(p.heardAt)) {
-		if back {
-			return api.StatusRunning, nil, drawTime / 4
-		}
-		return api.StatusRunning, nil, max(promptQuiet-still, drawTime)
+	need := promptDrawn
+	if !back && (len(p.Shell.Open) > 0 || p.Shell.Hooked || p.entered && p.inputAt.After(p.heardAt)) {
+		need = promptQuiet
+	}
+	if still < need {
+		return api.StatusRunning, nil, need - still
 	}
 	// The tty's modes and the foreground change without a sign.
 	if now.Sub(p.probedAt) >= probeEvery {
@@ -109,13 +108,22 @@ func (p *Panel) unmarkedStatus(now time.Time) (status string, prompt *api.InputP
 	return api.StatusRunning, nil, probeEvery
 }
 
+// lastEnded is the zero Command until one has ended.
+func (p *Panel) lastEnded() (last shell.Command) {
+	if past := p.Shell.Past; len(past) > 0 {
+		last = past[len(past)-1]
+	}
+	return last
+}
+
+// tellPrompt notes that a caller is being told of the prompt that shows.
+func (p *Panel) tellPrompt(prompt *api.InputPrompt) {
+	p.toldPrompt, p.toldSecret = p.applied, prompt.Kind == api.PromptSecret
+}
+
 // sentinelBack reports whether a sentinel has ended with nothing typed since.
 func (p *Panel) sentinelBack() bool {
-	past := p.Shell.Past
-	if len(past) == 0 {
-		return false
-	}
-	last := past[len(past)-1]
+	last := p.lastEnded()
 	return last.Key != 0 && last.Code != nil && last.Number == p.Shell.Started && !p.inputAt.IsZero() && p.inputAt.Before(last.Ended) && !p.ahead
 }
 
@@ -124,7 +132,7 @@ func (p *Panel) backAtPrompt(line string, carried bool, now time.Time) {
 	inner := len(p.Shell.Open) - 1
 	if inner >= 0 && p.Shell.Open[inner].Key != 0 && p.front.Foreground[0].PID == p.sentinelPID && (!carried || line == p.sentinelAt) {
 		p.Shell.EndFrom(inner, nil, p.place(now))
-		p.sentinelPID = 0
+		p.sentinelPID, p.mustSave = 0, true
 		p.wake(now)
 	}
 }
@@ -165,7 +173,7 @@ func (p *Panel) starting(now time.Time) (yes bool, again time.Duration) {
 	case p.Shell.Prompting, len(p.Shell.Open) > 0:
 		return false, 0
 	case len(p.Shell.Past) > 0 && p.Shell.Hooked:
-		limit, since = enterQuiet, p.Shell.Past[len(p.Shell.Past)-1].Ended
+		limit, since = enterQuiet, p.lastEnded().Ended
 	case !p.inputAt.IsZero(), p.set.shellWords(p.Launched) == nil:
 		return false, 0
 	case !p.lateBefore.IsZero():

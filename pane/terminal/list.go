@@ -32,11 +32,15 @@ func (s *Service) list(ctx context.Context, req *api.LsRequest) (*api.LsResult, 
 			living[held.Origin] = append(living[held.Origin], row)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	impatient, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
 	var asking sync.WaitGroup
 	for machine, rows := range living {
 		asking.Go(func() {
+			ctx := ctx
+			if machine != s.Panes.Bus.MachineID() {
+				ctx = impatient
+			}
 			if said, err := api.PeerTerminals.Call(ctx, s.Panes.Caller, &api.Empty{Common: api.Common{Machine: machine}}); err == nil {
 				for _, row := range rows {
 					row.Status = cmp.Or(said.Status[row.PanelID], row.Status)

@@ -32,9 +32,24 @@ func init() {
 		}
 		return onEach(ctx, s, req)
 	})
+	drive(api.Shell, openShell)
 	drive(api.Resize, onEach)
 	drive(api.TagAdd, onEach)
 	drive(api.TagRemove, onEach)
+}
+
+// openShell puts a person in the shell, and only tells a program where it is.
+func openShell(ctx context.Context, s *session, req *api.ShellRequest) error {
+	res, err := api.Shell.Call(ctx, s, req)
+	if err == nil {
+		err = s.print(res)
+	}
+	if err != nil || s.json || !isTerminal(s.In) || !isTerminal(s.Out) || s.Getenv("TERM") == "dumb" {
+		return err
+	}
+	view := &api.AttachRequest{}
+	view.Terminal, s.command = res.PanelID, api.Attach.Command
+	return attach(ctx, s, view)
 }
 
 func showNewTerminal(p *page, r *api.TerminalResult) {
@@ -43,7 +58,6 @@ func showNewTerminal(p *page, r *api.TerminalResult) {
 		p.remark("The program %s.", r.Ended)
 	}
 	showWarnings(p, r.Warnings)
-	p.next(r.NextCommand)
 }
 
 func showTerminals(p *page, r *api.LsResult) {

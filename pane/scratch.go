@@ -36,18 +36,3 @@ func (s *Service) OpenTerminal(ctx context.Context, req api.Request, pane api.Pa
 
 // PanelIDFor is the id of the panel that a request opens, or that an earlier attempt at it opened.
 func (s *Service) PanelIDFor(req api.Request) string { return s.panelID(seedOf(req)) }
-
-// OnPanel makes a handler of a function that needs the request's panel.
-func OnPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Context, *panel.Panel, P) (*Res, error)) func(context.Context, *Req) (*Res, error) {
-	return onPanel(s, serve)
-}
-
-// IntoPanel is OnPanel for input, which a panel cannot send to itself.
-func IntoPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Context, *panel.Panel, P) (*Res, error)) func(context.Context, *Req) (*Res, error) {
-	return onPanel(s, func(ctx context.Context, p *panel.Panel, req P) (*Res, error) {
-		if err := p.RefuseOwn(req.Head().From); err != nil {
-			return nil, err
-		}
-		return serve(ctx, p, req)
-	})
-}

@@ -75,26 +75,26 @@ func (s *Service) Register(h api.Handlers) {
 	api.PanelsCreate.Serve(h, s.createPanel)
 	api.PanelsClose.Serve(h, s.closePanel)
 	api.PanelsResume.Serve(h, s.resumePanels)
-	api.PanelsScreen.Serve(h, onPanel(s, screenOf))
-	api.PanelsOutput.Serve(h, onPanel(s, outputOf))
-	api.PanelsWait.Serve(h, onPanel(s, waitFor))
+	api.PanelsScreen.Serve(h, OnPanel(s, screenOf))
+	api.PanelsOutput.Serve(h, OnPanel(s, outputOf))
+	api.PanelsWait.Serve(h, OnPanel(s, waitFor))
 	api.PanelsInput.Serve(h, IntoPanel(s, typeInto))
 	api.PanelsSubmit.Serve(h, IntoPanel(s, s.submit))
 	api.PanelsSubmitComposer.Serve(h, IntoPanel(s, s.submitComposer))
-	api.PanelsLastMessage.Serve(h, onPanel(s, lastMessage))
+	api.PanelsLastMessage.Serve(h, OnPanel(s, lastMessage))
 
 	api.AgentsStart.Serve(h, s.startAgent)
 	api.AgentsSend.Serve(h, IntoPanel(s, s.send))
-	api.AgentsStatus.Serve(h, onPanel(s, s.status))
-	api.AgentsAnswer.Serve(h, onPanel(s, answer))
-	api.AgentsSet.Serve(h, onPanel(s, s.label))
-	api.AgentsClear.Serve(h, onPanel(s, s.unlabel))
-	api.AgentsReportState.Serve(h, onPanel(s, s.reportState))
+	api.AgentsStatus.Serve(h, OnPanel(s, s.status))
+	api.AgentsAnswer.Serve(h, OnPanel(s, answer))
+	api.AgentsSet.Serve(h, OnPanel(s, s.label))
+	api.AgentsClear.Serve(h, OnPanel(s, s.unlabel))
+	api.AgentsReportState.Serve(h, OnPanel(s, s.reportState))
 	api.AgentsExplain.Serve(h, s.explain)
 	api.AgentsDoctor.Serve(h, s.doctor)
 	api.AgentsWait.Serve(h, s.waitForAgents)
 	api.AgentsAwait.Serve(h, s.await)
-	api.Ask.Serve(h, onPanel(s, ask))
+	api.Ask.Serve(h, OnPanel(s, ask))
 }
 
 // targeted is a pointer to a request that is about one panel.
@@ -104,8 +104,8 @@ type targeted[Req any] interface {
 	api.Targeted
 }
 
-// onPanel makes a handler of a function that needs the request's panel.
-func onPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Context, *panel.Panel, P) (*Res, error)) func(context.Context, *Req) (*Res, error) {
+// OnPanel makes a handler of a function that needs the request's panel.
+func OnPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Context, *panel.Panel, P) (*Res, error)) func(context.Context, *Req) (*Res, error) {
 	return func(ctx context.Context, req *Req) (*Res, error) {
 		p, err := s.Panel(ctx, P(req).Target())
 		if err != nil {
@@ -113,6 +113,16 @@ func onPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Conte
 		}
 		return serve(ctx, p, req)
 	}
+}
+
+// IntoPanel is OnPanel for input, which a panel cannot send to itself.
+func IntoPanel[Req, Res any, P targeted[Req]](s *Service, serve func(context.Context, *panel.Panel, P) (*Res, error)) func(context.Context, *Req) (*Res, error) {
+	return OnPanel(s, func(ctx context.Context, p *panel.Panel, req P) (*Res, error) {
+		if err := p.RefuseOwn(req.Head().From); err != nil {
+			return nil, err
+		}
+		return serve(ctx, p, req)
+	})
 }
 
 // here narrows the reading of a name to this machine.

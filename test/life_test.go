@@ -3,12 +3,14 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"panemesh/api"
 	"panemesh/test/harness"
+	"panemesh/test/standin"
 )
 
 // lifeRig is a registered repository with a remote on one machine, used from another.
@@ -321,4 +323,23 @@ func TestArchiveSurvivesACrash(t *testing.T) {
 	r.same(harness.JSON[api.LockListResult](m, "lock", "list").Locks, "[]")
 	r.restore(pane)
 	r.same(m.Read(pane.WorktreePath+"/draft"), "mine")
+}
+
+func TestAgentsKeepTheirConversationThroughAdoptAndArchive(t *testing.T) {
+	t.Parallel()
+	m, agent := withStandIn(t, standin.Cursor)
+	r := lifeRig{t: t, user: m, owner: m}
+	adopt := func(name string, more ...string) api.CreatedPane {
+		m.Git("app", "worktree", "add", "-q", m.Path(name))
+		args := []string{"panes", "adopt", "--repo", "app", "--path", name, "--name", name, "--agent", "cursor", "--resume", "talk-1", "--yes"}
+		return harness.JSON[api.PanesCreateResult](m, append(args, more...)...).Items[0]
+	}
+	m.Until("cursor-agent --resume talk-1", "panels", "screen", "--panel", adopt("staged").PanelID)
+	pane := adopt("launched", "--launch", "--prompt", "carry on", "--wait-ready")
+	r.same(agent.Prompts(), "[carry on]")
+	r.removed(pane, "--remove-worktree")
+	r.same(r.restore(pane).Warnings, "[]")
+	panel := harness.JSON[api.PanelsListResult](m, "panels", "list", "--pane", pane.PaneID).Panels[0]
+	args, err := exec.Command("ps", "-ww", "-o", "args=", "-p", fmt.Sprint(panel.PID)).Output()
+	r.has(fmt.Sprint(string(args), err), "--resume talk-1")
 }

@@ -39,7 +39,7 @@ func (r *PeerWorkerStartRequest) AuditSubject() string { return r.Name }
 
 // PeerWorkerCollect brings a worker's branch to its issue's machine.
 var PeerWorkerCollect = declare[PeerWorkerCollectRequest, PeerWorkerCollectResult](Command{
-	Name: "peer worker collect", Summary: "Fetch what a worker on another machine had committed when it reported", Effect: OnceIfAsked, Internal: true,
+	Name: "peer worker collect", Summary: "Fetch what a worker on another machine had committed when it reported", Effect: Resumable, Internal: true,
 })
 
 // PeerWorkerCollectRequest is the request of `peer worker collect`, which is safe to repeat.

@@ -64,12 +64,7 @@ func TestTeamOfWorkers(t *testing.T) {
 	devbox.Write("go", "")
 	lead.OK("panels", "input", "--panel", docs.ID, "--keys", "enter", "--yes")
 	wantEnd(t, waits["tests"].Wait(), 0, "wrote tests\n")
-	var question *api.Question
-	harness.Eventually(t, "the question has its choices", func() bool {
-		question = statusOf(laptop, claude.ID).Question
-		return question != nil && len(question.Choices) > 0
-	})
-	lead.OK("agents", "answer", claude.ID, "--id", question.ID, "--choice", strconv.Itoa(question.Choices[0].Number))
+	permit(t, lead, claude)
 
 	for file, w := range workers {
 		wantEnd(t, waits[file].Wait(), 0, "wrote "+file+"\n", "report 1: done")
@@ -92,4 +87,31 @@ func TestTeamOfWorkers(t *testing.T) {
 	events.WaitLine("GONE feature pane")
 	seen := events.Stop().Stdout
 	wantSame(t, []int{strings.Count(seen, "JOINED"), strings.Count(seen, "BLOCKED"), strings.Count(seen, "REPORT"), strings.Count(seen, "GONE")}, "[4 1 3 4]")
+}
+
+// permit gives the first answer to a worker's question.
+func permit(t *testing.T, m *harness.Machine, w api.Worker) {
+	var question *api.Question
+	harness.Eventually(t, "the question has its choices", func() bool {
+		question = statusOf(m, w.PanelID).Question
+		return question != nil && len(question.Choices) > 0
+	})
+	m.OK("agents", "answer", w.ID, "--id", question.ID, "--choice", strconv.Itoa(question.Choices[0].Number))
+}
+
+// The real agents run commands in shells of their own, whose profiles may set PATH anew.
+func TestRealReadOnlyWorkers(t *testing.T) {
+	t.Parallel()
+	r, inside := withRealAgents(t)
+	if !inside {
+		return
+	}
+	createPane(r.devbox, "issue")
+	job := r.devbox.Write("job.sh", `git commit --allow-empty -m x 2>&1 | "$PANE_RUNPANE_BIN" worker report $PANE_WORKER_ID --stdin`)
+	for _, agent := range []string{agentclis.Claude, agentclis.Codex} {
+		w := detachWorker(r.laptop, "issue", agent, "[run:sh "+job+"] commit", "--read-only")
+		permit(t, r.laptop, w)
+		got := r.laptop.OK("worker", "wait", w.ID, "--timeout", "40")
+		wantIn(t, got, "this worker is read-only")
+	}
 }

@@ -145,6 +145,10 @@ func workerWithoutReport(r workerRig) {
 	wantEnd(t, r.run("$ echo no licence; exit 7"), 1, "", "did not start", "no licence")
 	wantEnd(t, r.run("$ runpane report --state done --summary last; exit 7"), 0, "last\n")
 
+	// Nobody waits for this one.
+	w := detachWorker(m, "silent", "scripted", "$ runpane report --state done", "--stop-after-report")
+	awaitStatus(t, m, w.ID, "exited")
+
 	r.devbox.Write(r.devbox.Dir.Join("config.toml"), "[workers]\nidle_limit = \"1s\"\n")
 	defer r.devbox.Write(r.devbox.Dir.Join("config.toml"), "")
 	standin.Install(t, r.devbox.Path("agents"), standin.Cursor)

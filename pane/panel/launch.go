@@ -160,7 +160,7 @@ func (s *Set) planAgent(l *Launch, rules *catalog.Entry, program Program, termin
 	}
 	l.Command = exec.Quote(append([]string{filepath.Base(path)}, shown...)...)
 
-	wanted.Dir, wanted.Resume = program.Dir, program.Resume
+	wanted.Dir, wanted.Resume, wanted.KeepPath = program.Dir, program.Resume, exec.Getenv(program.Env, "PATH") != ""
 	if rules.TakesSessionID() && program.Resume == "" {
 		l.session = newUUID()
 		wanted.SessionID = l.session

@@ -83,7 +83,7 @@ func (s *Service) open(ctx context.Context, w api.WorkerRecord, req *api.PeerWor
 		}
 		site.Env = append(site.Env, "PATH="+path)
 	}
-	tool := api.Tool{Agent: req.Harness, Title: w.Name, AgentOptions: req.AgentOptions, InitialInput: brief(w, req.Prompt)}
+	tool := api.Tool{Agent: req.Harness, Title: w.Name, AgentOptions: req.AgentOptions, InitialInput: brief(w, req.Prompt, s.cli())}
 	tool.AsFilePointer = len(tool.InitialInput) > api.MaxInput
 	if req.Branch != "" {
 		spec := api.PaneSpec{PaneFlags: api.PaneFlags{Name: w.Name, Branch: req.Branch, BaseBranch: req.Base}, Pinned: new(false), Tool: tool}
@@ -95,16 +95,25 @@ func (s *Service) open(ctx context.Context, w api.WorkerRecord, req *api.PeerWor
 	return s.Panes.OpenAt(ctx, issue, tool, site, seed)
 }
 
+// cli is how a worker calls runpane. An agent's login shell may drop that from its PATH.
+func (s *Service) cli() string {
+	path := s.Panes.Dir.Join("bin", "runpane")
+	if _, err := os.Stat(path); err != nil {
+		return "runpane"
+	}
+	return exec.Quote(path)
+}
+
 // brief is a worker's first prompt. The task does not come first, so that it is never read as a command of the agent's.
-func brief(w api.WorkerRecord, task string) string {
+func brief(w api.WorkerRecord, task, cli string) string {
 	rule := "Commit your changes on your branch, " + w.Branch + "."
 	if w.ReadOnly {
 		rule = "Change nothing in the repository."
 	}
 	return fmt.Sprintf("You are the worker %s. Your task:\n\n%s\n\n%s When you are done, write a report in Markdown, with the answer first, "+
 		"to a file outside the repository. Only that report reaches whoever gave you the task. "+
-		"Hand it back with this command, adding --status blocked or --status failed if you could not finish:\n\nrunpane worker report %s --file <path>",
-		w.Name, strings.TrimSpace(task), rule, w.ID)
+		"Hand it back with this command, adding --status blocked or --status failed if you could not finish:\n\n%s worker report %s --file <path>",
+		w.Name, strings.TrimSpace(task), rule, cli, w.ID)
 }
 
 //go:embed guard.sh

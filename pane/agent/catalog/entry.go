@@ -28,6 +28,7 @@ type Entry struct {
 	ModelArgs      []string  `toml:"model_args"`
 	EffortArgs     []string  `toml:"effort_args"`
 	FullAccessArgs []string  `toml:"full_access_args"`
+	KeepPathArgs   []string  `toml:"keep_path_args"`
 	SessionIDArgs  []string  `toml:"session_id_args"`
 	ResumeArgs     []string  `toml:"resume_args"`
 	DirArgs        []string  `toml:"dir_args"`

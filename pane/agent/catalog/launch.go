@@ -14,6 +14,8 @@ type Launch struct {
 	FullAccess    bool
 	// Permissions are passed on as they are.
 	Permissions []string
+	// KeepPath asks that the agent's commands get the PATH that it is started with.
+	KeepPath bool
 	// SessionID is the id for a new conversation, and Resume that of one to continue.
 	SessionID, Resume string
 	// Dir is the directory that the program starts in.
@@ -62,6 +64,9 @@ func (e *Entry) Args(l Launch) ([]string, error) {
 		fill(e.ModelArgs, l.Model), fill(e.EffortArgs, l.Effort), fill(e.DirArgs, l.Dir), l.Permissions)
 	if l.FullAccess {
 		args = append(args, e.FullAccessArgs...)
+	}
+	if l.KeepPath {
+		args = append(args, e.KeepPathArgs...)
 	}
 	if l.HookCommand != "" {
 		args = append(args, e.Hooks.args(l.HookCommand)...)

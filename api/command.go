@@ -135,6 +135,7 @@ var Groups = map[string]string{
 	"daemon":    "Start, stop and inspect this machine's daemon",
 	"folders":   "Group the Panes of a repository",
 	"links":     "Make and follow pane:// links",
+	"docs":      "Search and read the manual",
 	"lock":      "Take turns on a shared resource",
 	"panels":    "Open, drive and read the terminals of a Pane",
 	"panes":     "Create, commit in and archive Panes: a git worktree each",

@@ -44,6 +44,9 @@ func run(args []string) error {
 	if len(args) > 0 && (!strings.HasPrefix(args[0], "-") || args[0] == "--version") {
 		verb, args = strings.TrimPrefix(args[0], "--"), args[1:]
 	}
+	if verb == "mcp" {
+		return serveMCP(args)
+	}
 	flags := flag.NewFlagSet("runpaned", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	paneDir := flags.String("pane-dir", "", "")

@@ -130,9 +130,11 @@ func (messages) stream(out events, model string, r reply, wait func() bool) {
 		out.send("content_block_stop", messagesEvent{Index: &index})
 		index++
 	}
-	if r.command != "" || r.question {
+	if r.command != "" || r.question || r.tool != "" {
 		tool, input := "AskUserQuestion", questionInput
-		if r.command != "" {
+		if r.tool != "" {
+			tool, input = r.tool, r.input
+		} else if r.command != "" {
 			tool, input = "Bash", `{"command":`+encode(r.command)+`,"description":"Create a file"}`
 		}
 		start := fmt.Appendf(nil, `{"type":"tool_use","id":%q,"name":%q,"input":{}}`, newID("toolu"), tool)

@@ -21,13 +21,16 @@ type reply struct {
 	text     string
 	command  string // a shell command to ask for
 	question bool
-	fail     bool
+	// tool is any other tool to call, with its input as JSON.
+	tool, input string
+	fail        bool
 }
 
 var (
 	holdDirective       = regexp.MustCompile(`\[hold:([^\]]+)\]`)
 	permissionDirective = regexp.MustCompile(`\[permission:([^\]]+)\]`)
 	runDirective        = regexp.MustCompile(`\[run:([^\]]+)\]`)
+	toolDirective       = regexp.MustCompile(`\[tool:(\S+) (\{.*\})\]`)
 	quotedAnswer        = regexp.MustCompile(regexp.QuoteMeta(Question) + `"="(.*?)"`)
 	plainWord           = regexp.MustCompile(`^[\w./-]+$`)
 )
@@ -61,6 +64,8 @@ func script(c conversation) reply {
 		r.command = "touch " + shellWord(m[1])
 	} else if m := runDirective.FindStringSubmatch(prompt); m != nil {
 		r.command = m[1]
+	} else if m := toolDirective.FindStringSubmatch(prompt); m != nil && c.provider == Anthropic {
+		r.tool, r.input = m[1], m[2]
 	} else if !question {
 		r.text = "ack: " + lastWord(prompt)
 	}

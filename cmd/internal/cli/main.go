@@ -23,6 +23,10 @@ func Main(ctx context.Context, sys System, args []string) int {
 		passHook(ctx, sys.In, args[1], args[2])
 		return 0
 	}
+	if len(args) > 1 && args[0] == "__complete" {
+		complete(ctx, sys, args[1:])
+		return 0
+	}
 	s := &session{System: sys}
 	line, err := splitLine(args)
 	// A failure to parse the flags must be in JSON too.
@@ -135,6 +139,7 @@ func (s *session) run(ctx context.Context, req api.Request, g *globals) (err err
 // ownMachineOnly are the commands that never reach a daemon which could refuse --machine.
 var ownMachineOnly = []*api.Command{
 	api.ShowVersion.Command, api.DaemonStart.Command, api.DaemonRun.Command, api.DaemonStop.Command, api.DaemonLogs.Command,
+	api.AgentContext.Command, api.DocsSearch.Command, api.DocsRead.Command, api.Skill.Command, api.SkillInstall.Command, api.Completion.Command,
 }
 
 // request builds the request from a --from-json file, the flags and the arguments, in that order.

@@ -1,0 +1,81 @@
+package api
+
+import (
+	"slices"
+	"strings"
+)
+
+// A pattern is a command's name, or a first word and " *" for all that start with it.
+var (
+	gitTools = []string{
+		"panes git-status", "panes diff", "panes commit", "panes fetch", "panes pull", "panes push", "panes rebase-main",
+		"panes soft-reset", "panes squash-rebase", "panes stash", "panes stash-pop",
+	}
+	toolsets = map[string][]string{
+		"core": {
+			"agents start", "agents status", "agents send", "panels input", "repos list", "repos add", "panes list", "workspace state",
+			"panes git-status", "panes archive", "panes restore", "links create", "docs search", "docs read", "doctor",
+		},
+		"repos":     {"repos *"},
+		"panes":     {"panes *", "folders *"},
+		"panels":    {"panels *"},
+		"agents":    {"agents *", "workspace state", "watch", "report", "ask", "panels last-message"},
+		"sessions":  {"sessions *", "lock *"},
+		"git":       gitTools,
+		"docs":      {"docs *"},
+		"links":     {"links *"},
+		"admin":     {"doctor", "daemon repair", "daemon status", "daemon logs", "agents doctor", "agent-context", "config show", "config check"},
+		"terminal":  {"tag *"},
+		"workspace": {"workspace list", "workspace state", "workspace read", "workspace write", "workspace exec", "workspace all exec", "workspace cp"},
+		"handoff":   {"handoff", "handoff *"},
+		"workers":   {"worker *"},
+	}
+	// noTools need a person, never end, or decide who may reach the machine.
+	noTools = []string{
+		"attach", "panels view", "daemon stop", "workspace enable", "workspace disable", "workspace allow", "workspace deny",
+	}
+)
+
+func (c *Command) matches(patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		group, open := strings.CutSuffix(pattern, "*")
+		return c.Name == pattern || open && strings.HasPrefix(c.Name, group)
+	})
+}
+
+func (c *Command) inNamedToolset() bool {
+	for _, patterns := range toolsets {
+		if c.matches(patterns) {
+			return true
+		}
+	}
+	return false
+}
+
+// InToolset reports whether the command is an MCP tool of that set. A command
+// that runs in the command-line program is a tool only if a set names it.
+func (c *Command) InToolset(set string) bool {
+	if c.Internal || c.matches(noTools) || c.Place == AtClient && !c.inNamedToolset() {
+		return false
+	}
+	switch set {
+	case "all":
+		return true
+	case "read":
+		return c.OnlyReads()
+	case "panes":
+		return c.matches(toolsets[set]) && !c.matches(gitTools)
+	case "terminal":
+		// The verbs for terminals are the commands of one word.
+		return c.matches(toolsets[set]) || !strings.Contains(c.Name, " ") && !c.inNamedToolset()
+	}
+	return c.matches(toolsets[set])
+}
+
+// OnlyReads reports whether the command changes nothing, in a daemon or in the
+// caller's files. One that runs in the command-line program says so with Access.
+func (c *Command) OnlyReads() bool {
+	writesFile := slices.ContainsFunc(c.Fields(), func(f Field) bool { return slices.Contains(f.Flags, "output") && f.Value == "file" })
+	local := c.Place == AtClient && c.Access != Read && !c.matches([]string{"daemon logs", "links create"})
+	return !c.Mutates() && !c.Confirm && !writesFile && !local
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"panemesh/api"
+	"panemesh/docs"
+)
+
+func init() {
+	drive(api.DocsSearch, searchDocs)
+	show(api.DocsSearch, func(p *page, r *api.DocsSearchResult) {
+		if len(r.Results) == 0 {
+			p.line("No page has those words.")
+			return
+		}
+		for _, hit := range r.Results {
+			p.line("%s: %s\n    %s\n", hit.Path, hit.Title, wrap(hit.Excerpt, 4))
+		}
+		p.next(fmt.Sprintf("runpane docs read --doc '%s'", r.Results[0].Path))
+	})
+	drive(api.DocsRead, readDoc)
+	show(api.DocsRead, showDoc)
+}
+
+func showDoc(p *page, r *api.DocResult) { p.text(r.Text) }
+
+func refOf(page docs.Page) api.DocRef {
+	return api.DocRef{Path: page.Path, Title: page.Title, Kind: page.Kind}
+}
+
+// searchable is the manual and a page for each command. The other pages only repeat those.
+func searchable() []docs.Page {
+	pages := docs.Pages()
+	for _, c := range under(api.Commands(), "") {
+		var text strings.Builder
+		describe(&text, c)
+		pages = append(pages, docs.Page{Path: "command/" + c.Name, Title: "runpane " + c.Name, Kind: "command", Text: text.String()})
+	}
+	return pages
+}
+
+func searchDocs(_ context.Context, s *session, req *api.DocsSearchRequest) error {
+	const most = 20
+	hits := docs.Search(searchable(), req.Query)
+	res := &api.DocsSearchResult{Outcome: api.Done, Query: req.Query, Results: []api.DocHit{}}
+	for _, hit := range hits[:min(len(hits), most, *cmp.Or(req.Limit, new(5)))] {
+		res.Results = append(res.Results, api.DocHit{DocRef: refOf(hit.Page), Excerpt: hit.Excerpt})
+	}
+	return s.print(res)
+}
+
+func readDoc(_ context.Context, s *session, req *api.DocsReadRequest) error {
+	pages := append(searchable(), reference(), docs.Page{Path: "help/runpane", Title: "runpane", Kind: "help", Text: helpFor("")})
+	topics := slices.Collect(maps.Keys(api.Groups))
+	for _, c := range under(api.Commands(), "") {
+		topics = append(topics, c.Name)
+	}
+	for _, topic := range topics {
+		if squashed("help/"+topic) == squashed(req.Doc) && under(api.Commands(), topic) != nil {
+			pages = append(pages, docs.Page{Path: "help/" + topic, Title: "runpane " + topic, Kind: "help", Text: helpFor(topic)})
+		}
+	}
+	for _, form := range []string{"%s", "docs/%s", "docs/%s.md", "%s.md", "command/%s"} {
+		wanted := squashed(fmt.Sprintf(form, req.Doc))
+		if i := slices.IndexFunc(pages, func(page docs.Page) bool { return squashed(page.Path) == wanted }); i >= 0 {
+			return s.print(&api.DocResult{Outcome: api.Done, DocRef: refOf(pages[i]), Text: pages[i].Text})
+		}
+	}
+	var names []string
+	for _, page := range docs.Pages() {
+		names = append(names, page.Path)
+	}
+	return api.Errorf(api.CodeNotFound, "there is no page %q; the manual has %s", req.Doc, strings.Join(names, ", ")).
+		WithNext("runpane docs search --query WORDS")
+}
+
+// squashed is a name without its case and separators.
+func squashed(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// reference defines every command, and its HTTP request.
+func reference() docs.Page {
+	const title = "Command and HTTP reference"
+	var b strings.Builder
+	fmt.Fprintf(&b, "# %s\n\nEvery command also takes:\n\n", title)
+	for _, row := range globalRows() {
+		fmt.Fprintf(&b, "- `%s`: %s\n", row[0], row[1])
+	}
+	for _, c := range under(api.Commands(), "") {
+		fmt.Fprintf(&b, "\n## %s\n\n```text\n", c.Name)
+		describe(&b, c)
+		b.WriteString("```\n")
+		if c.Place == api.AtClient {
+			continue
+		}
+		fmt.Fprintf(&b, "\n`POST %s`", c.Route())
+		if c.Shape != api.Unary {
+			b.WriteString(", with streams")
+		}
+		separator := ". Fields: "
+		for _, f := range c.Fields() {
+			if f.JSON != "-" {
+				fmt.Fprintf(&b, "%s`%s` (`%s`)", separator, f.JSON, f.Label())
+				separator = ", "
+			}
+		}
+		b.WriteString(".\n")
+	}
+	return docs.Page{Path: "docs/reference.md", Title: title, Kind: "doc", Text: b.String()}
+}

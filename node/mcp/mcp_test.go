@@ -1,0 +1,58 @@
+package mcp
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"panemesh/api"
+)
+
+func TestArgumentsBecomeACommandLine(t *testing.T) {
+	long := strings.Repeat("x", longestArgument+1)
+	for _, tc := range []struct {
+		command          *api.Command
+		arguments        string
+		flags, words     string
+		stdin, complaint string
+	}{
+		{command: api.PanelsSubmit.Command, arguments: `{"panel":"--yes","text":"","yes":true}`, flags: "--panel=--yes --text= --yes=true"},
+		{command: api.PanelsSubmit.Command, arguments: `{"panel":"p","text":"` + long + `"}`, flags: "--panel=p --input-file=-", stdin: long},
+		{command: api.PanesCreate.Command, arguments: `{"repo":3,"initialInput":"hi","name":null}`, flags: "--repo=3 --prompt=hi"},
+		{command: api.Watch.Command, arguments: `{"limit":"5","pane":["a","b"],"kinds":"agent.ready"}`, flags: "--limit=5 --kinds=agent.ready --pane=a --pane=b"},
+		{command: api.WorkspaceExec.Command, arguments: `{"command":["ls","-l"],"content":"in"}`, words: "ls -l", stdin: "in"},
+		{command: api.WorkspaceWrite.Command, arguments: `{"path":"f"}`, complaint: `needs "content"`},
+		{command: api.PanelsSubmit.Command, arguments: `{"panel":"p","inputFile":"-"}`, complaint: "no standard input"},
+		{command: api.PanelsSubmit.Command, arguments: `{"panel":"p","text":["a"]}`, complaint: "must be of type string"},
+		{command: api.PanelsSubmit.Command, arguments: `{"panel":"p","text":"a\u0000"}`, complaint: "NUL"},
+		{command: api.Watch.Command, arguments: `{"follow":true}`, complaint: `no input "follow"`},
+		{command: api.Watch.Command, arguments: `[]`, complaint: "must be an object"},
+	} {
+		v, err := tool{tc.command, inputsOf(tc.command)}.invoke([]byte(tc.arguments))
+		if err != nil || tc.complaint != "" {
+			if tc.complaint == "" || err == nil || !strings.Contains(err.Error(), tc.complaint) {
+				t.Errorf("%s %.80s: %v, want %q", tc.command.Name, tc.arguments, err, tc.complaint)
+			}
+			continue
+		}
+		stdin := ""
+		if v.stdin != nil {
+			stdin = *v.stdin
+		}
+		if !slices.Equal(slices.Sorted(slices.Values(v.flags)), slices.Sorted(strings.FieldsSeq(tc.flags))) || strings.Join(v.positional, " ") != tc.words || stdin != tc.stdin {
+			t.Errorf("%s %.80s gives %.80q -- %q, and reads %.20q", tc.command.Name, tc.arguments, v.flags, v.positional, stdin)
+		}
+	}
+}
+
+func TestToolsAndTheirInputsHaveDistinctNames(t *testing.T) {
+	names := map[string]bool{}
+	for _, c := range api.Commands() {
+		if one := (tool{c, inputsOf(c)}); c.InToolset("all") {
+			if names[one.name()] || len(schemaOf(one.inputs).Properties) != len(one.inputs) {
+				t.Errorf("%s shares its name with another tool, or has two inputs of one name", one.name())
+			}
+			names[one.name()] = true
+		}
+	}
+}

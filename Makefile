@@ -8,7 +8,7 @@ export CGO_ENABLED := $(if $(RACE),1,0)
 export GOFLAGS := $(shell go env GOFLAGS) -tags=ts_omit_peerapiserver
 GOTEST := go test $(if $(RACE),-race) $(TESTFLAGS)
 
-.PHONY: build test test-long soak fuzz lint demo sandbox agents clean
+.PHONY: build test test-long soak fuzz lint demo sandbox agents dist clean
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -47,5 +47,13 @@ agents:
 		(cd $(AGENTS) && npm ci --no-audit --no-fund) || echo 'the agents could not be installed, so their tests will skip'; \
 	fi
 
+# A release in dist/. Each target compiles for minutes the first time: `make dist TARGETS=linux/amd64` builds one.
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DISTFLAGS ?= -trimpath
+NFPM ?= $(or $(shell command -v nfpm),go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0)
+dist:
+	@VERSION='$(or $(VERSION:v%=%),$(shell sed -n 's/^var Version = "\(.*\)"/\1/p' api/command.go))' \
+		TARGETS='$(TARGETS)' DISTFLAGS='$(DISTFLAGS)' NFPM='$(NFPM)' scripts/dist.sh
+
 clean:
-	rm -rf bin
+	rm -rf bin dist

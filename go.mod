@@ -19,6 +19,8 @@ require (
 	tailscale.com v1.102.5
 )
 
+require golang.org/x/mod v0.41.0
+
 require (
 	github.com/google/jsonschema-go v0.4.3 // indirect
 	github.com/modelcontextprotocol/go-sdk v1.8.0

@@ -132,7 +132,8 @@ func (c *Command) NewResult() Result { return reflect.New(c.result).Interface().
 // Groups describes each first word that several commands share.
 var Groups = map[string]string{
 	"agents":    "Start coding agents, prompt them and learn their state",
-	"daemon":    "Start, stop and inspect this machine's daemon",
+	"config":    "Find, write, show and check the settings",
+	"daemon":    "Start, stop, repair and inspect this machine's daemon",
 	"folders":   "Group the Panes of a repository",
 	"links":     "Make and follow pane:// links",
 	"docs":      "Search and read the manual",

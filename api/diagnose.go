@@ -81,8 +81,9 @@ var AgentsDoctor = declare[AgentsDoctorRequest, AgentsDoctorResult](Command{
 // AgentsDoctorRequest is the request of `agents doctor`.
 type AgentsDoctorRequest struct {
 	Common
-	Agent string       `json:"agent" flag:"agent" value:"name" required:"true" help:"The agent to check"`
-	Repo  RepoSelector `json:"repo,omitempty" flag:"repo" value:"selector" help:"The repository to run it in (default: the active one, if there is any)"`
+	Agent  string       `json:"agent" flag:"agent" value:"name" required:"true" help:"The agent to check"`
+	Repo   RepoSelector `json:"repo,omitempty" flag:"repo" value:"selector" help:"The repository to run it in (default: the active one, if there is any)"`
+	SignIn bool         `json:"signIn,omitempty" flag:"sign-in" help:"Also ask it whether it is signed in"`
 }
 
 // RepoSelector implements InRepo.
@@ -103,13 +104,15 @@ type Finding struct {
 // AgentsDoctorResult is the result of `agents doctor`.
 type AgentsDoctorResult struct {
 	Outcome
-	Machine        string    `json:"machine"`
-	Agent          string    `json:"agent"`
-	Command        string    `json:"command"`
-	Repo           *Repo     `json:"repo,omitempty"`
-	Available      bool      `json:"available"`
-	ExecutablePath string    `json:"executablePath,omitempty"`
-	Version        string    `json:"version,omitempty"`
-	Checks         []Finding `json:"checks"`
-	Warnings       []string  `json:"warnings,omitempty"`
+	Machine        string `json:"machine"`
+	Agent          string `json:"agent"`
+	Command        string `json:"command"`
+	Repo           *Repo  `json:"repo,omitempty"`
+	Available      bool   `json:"available"`
+	ExecutablePath string `json:"executablePath,omitempty"`
+	Version        string `json:"version,omitempty"`
+	// SignedIn is set under --sign-in, for an agent that can be asked.
+	SignedIn *bool     `json:"signedIn,omitempty"`
+	Checks   []Finding `json:"checks"`
+	Warnings []string  `json:"warnings,omitempty"`
 }

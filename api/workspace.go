@@ -112,6 +112,9 @@ type Machine struct {
 	LastSeen time.Time    `json:"lastSeen,omitzero"`
 	Info     *MachineInfo `json:"info,omitempty"`
 	Error    string       `json:"error,omitempty"`
+	// Silent says that the last try to reach it got no answer, not even a refusal.
+	Silent       bool      `json:"silent,omitempty"`
+	KeyExpiresAt time.Time `json:"keyExpiresAt,omitzero"`
 	// Workspace is set for this machine only.
 	Workspace *WorkspaceStatus `json:"workspace,omitempty"`
 }

@@ -56,6 +56,8 @@ type Device struct {
 	// Online is the control server's word, which can lag by minutes.
 	Online, Expired bool
 	LastSeen        time.Time
+	// KeyExpiry is zero for a key that does not expire.
+	KeyExpiry time.Time
 	// Alive is the gossip's word that some member can reach its daemon.
 	Alive bool
 
@@ -131,6 +133,9 @@ func deviceOf(status *ipnstate.Status, p *ipnstate.PeerStatus) Device {
 		Expired:  p.Expired,
 		LastSeen: p.LastSeen,
 		key:      p.PublicKey,
+	}
+	if p.KeyExpiry != nil {
+		d.KeyExpiry = *p.KeyExpiry
 	}
 	if p.Tags != nil {
 		d.tags = p.Tags.AsSlice()

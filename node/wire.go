@@ -13,6 +13,7 @@ import (
 	"panemesh/handoff"
 	"panemesh/handoff/commits"
 	"panemesh/mesh/fleet"
+	"panemesh/node/config"
 	"panemesh/pane"
 	"panemesh/pane/agent/cost"
 	"panemesh/pane/keeper"
@@ -60,6 +61,7 @@ func (n *Node) wire() (err error) {
 	for _, s := range []service{
 		n,
 		n.audit,
+		config.New(dir, n.fleet.Name, caller),
 		n.fleet,
 		n.roster,
 		n.panes,

@@ -53,5 +53,12 @@ func (s *Service) doctor(ctx context.Context, req *api.AgentsDoctorRequest) (*ap
 	}
 	res.OK, res.Available, res.Version = true, true, line
 	res.Checks = append(res.Checks, api.Finding{Name: "version", OK: true, Message: line})
+	if req.SignIn && len(rules.SignedInArgs) > 0 {
+		ask := osexec.CommandContext(ctx, res.ExecutablePath, rules.SignedInArgs...)
+		ask.Env, ask.Dir = cmd.Env, cmd.Dir
+		res.SignedIn = new(ask.Run() == nil)
+		res.OK = *res.SignedIn
+		res.Checks = append(res.Checks, api.Finding{Name: "sign-in", OK: res.OK, Message: fmt.Sprintf("`%s %s`: %v", res.Command, strings.Join(rules.SignedInArgs, " "), ask.ProcessState)})
+	}
 	return res, nil
 }

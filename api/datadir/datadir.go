@@ -31,6 +31,9 @@ func Resolve(flag string) (Dir, error) {
 
 // Create makes the directory, closed to other users.
 func (d Dir) Create() error {
+	if err := d.Foreign(); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}

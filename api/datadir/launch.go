@@ -63,6 +63,9 @@ func (d Dir) takeTurn(r Role) (*os.File, error) {
 }
 
 func (d Dir) launch(r Role, program func() (string, error)) (<-chan error, error) {
+	if r == Daemon && d.startService() {
+		return make(chan error), nil // The manager starts it again if it ends.
+	}
 	path, err := program()
 	if err != nil {
 		return nil, err
@@ -72,7 +75,11 @@ func (d Dir) launch(r Role, program func() (string, error)) (<-chan error, error
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(path, string(r), "--pane-dir", string(d))
+	command := []string{path, string(r), "--pane-dir", string(d)}
+	if r == Keeper {
+		command = outsideUnit(command)
+	}
+	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {

@@ -38,7 +38,7 @@ func (d Dir) PointSSHAgent(socket string) bool {
 	conn.Close()
 	// Many profiles keep a link of their own to SSH_AUTH_SOCK; leading to it could close a loop.
 	target, err := filepath.EvalSymlinks(socket)
-	if err != nil {
+	if err != nil || d.Foreign() != nil {
 		return false
 	}
 	next := link + "." + api.NewToken()

@@ -51,6 +51,14 @@ type Settings struct {
 		// Retention applies from the daemon's next start.
 		Retention Span `toml:"retention"`
 	} `toml:"journal"`
+	Update struct {
+		// Source is the URL or folder of releases.
+		Source string `toml:"source"`
+	} `toml:"update"`
+	Doctor struct {
+		// Repository is where `doctor --report --yes` files an issue.
+		Repository string `toml:"repository"`
+	} `toml:"doctor"`
 }
 
 // Span is a time with its unit, such as "30d".

@@ -118,6 +118,7 @@ func (f *Fleet) Close() {
 func (f *Fleet) Register(h api.Handlers) {
 	api.WorkspaceEnable.ServeStream(h, f.enable)
 	api.WorkspaceDisable.Serve(h, f.disable)
+	api.DaemonName.Serve(h, f.rename)
 	api.WorkspaceList.Serve(h, f.list)
 	api.WorkspaceForget.Serve(h, f.forget)
 	api.WorkspaceAllow.Serve(h, f.allow)

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ func (f *Fleet) list(ctx context.Context, _ *api.Empty) (*api.WorkspaceListResul
 			f.describe(&row, m)
 		}
 		if l := f.run.links[d.ID]; l != nil && l.err != nil {
-			row.Error = trouble(l.err, d)
+			row.Error, row.Silent = trouble(l.err, d), errors.Is(l.err, errNoAnswer)
 		}
 		res.Machines = append(res.Machines, row)
 	}
@@ -46,7 +47,7 @@ func (f *Fleet) list(ctx context.Context, _ *api.Empty) (*api.WorkspaceListResul
 func rowOf(d mesh.Device) api.Machine {
 	row := api.Machine{
 		Name: d.Name, DNSName: d.DNSName, OS: osName(d.OS), Online: d.Online, IPs: []string{},
-		Owner: d.Owner(), Mine: d.Mine, Access: string(d.Level), LastSeen: d.LastSeen,
+		Owner: d.Owner(), Mine: d.Mine, Access: string(d.Level), LastSeen: d.LastSeen, KeyExpiresAt: d.KeyExpiry,
 	}
 	for _, ip := range d.IPs {
 		row.IPs = append(row.IPs, ip.String())

@@ -57,6 +57,9 @@ func (s *session) Call(ctx context.Context, c *api.Command, req api.Request, res
 		head.OpID = api.NewOpID()
 	}
 	if s.client == nil {
+		if err := s.dir.Foreign(); err != nil {
+			return err
+		}
 		s.client = wire.NewClient(s.connect, daemonPatience)
 	}
 	return wire.Explain(s.client.Call(ctx, c, req, res, streams), "the daemon", api.CodeNoDaemon, c, req)
@@ -93,11 +96,9 @@ func (s *session) outlastStops() {
 
 // daemonProgram prefers the runpaned that was installed with this runpane.
 func daemonProgram() (string, error) {
-	if self, err := os.Executable(); err == nil {
-		if self, err = filepath.EvalSymlinks(self); err == nil {
-			if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), "runpaned")); err == nil {
-				return path, nil
-			}
+	if self, err := ownPath(); err == nil {
+		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), "runpaned")); err == nil {
+			return path, nil
 		}
 	}
 	path, err := exec.LookPath("runpaned")

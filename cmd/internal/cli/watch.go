@@ -13,7 +13,10 @@ import (
 	"panemesh/api"
 )
 
-const exitWatchFailed = 2
+const (
+	exitWatchFailed  = 2
+	defaultHeartbeat = time.Minute
+)
 
 func init() {
 	drive(api.Watch, watch)
@@ -73,7 +76,7 @@ func (w *watcher) prepare(now time.Time) {
 	req := w.req
 	req.Reader, w.wait, w.heartbeat = api.NewToken(), req.WaitTime(), req.Heartbeat.Or(0)
 	if req.Follow {
-		w.heartbeat = req.Heartbeat.Or(time.Minute)
+		w.heartbeat = req.Heartbeat.Or(defaultHeartbeat)
 		w.nameCursor()
 	}
 	w.nextBeat = now.Add(w.heartbeat)

@@ -19,10 +19,18 @@ func init() {
 	show(api.WorkspaceDeny, showAllowList)
 }
 
-// enableWorkspace prints its prompts on standard error, which leaves --json one document.
 func enableWorkspace(ctx context.Context, s *session, req *api.WorkspaceEnableRequest) error {
+	res, err := s.joinTailnet(ctx, req)
+	if err != nil {
+		return err
+	}
+	return s.print(res)
+}
+
+// joinTailnet prints its prompts on standard error, which leaves --json one document.
+func (s *session) joinTailnet(ctx context.Context, req *api.WorkspaceEnableRequest) (*api.WorkspaceStatusResult, error) {
 	req.AuthKey = cmp.Or(s.Getenv("TS_AUTHKEY"), s.Getenv("TS_AUTH_KEY"))
-	res, err := api.WorkspaceEnable.Open(ctx, s, req, api.IO{Item: func(item json.RawMessage) error {
+	return api.WorkspaceEnable.Open(ctx, s, req, api.IO{Item: func(item json.RawMessage) error {
 		var prompt api.LoginPrompt
 		if err := json.Unmarshal(item, &prompt); err != nil {
 			return fmt.Errorf("reading the login prompt: %w", err)
@@ -35,10 +43,6 @@ func enableWorkspace(ctx context.Context, s *session, req *api.WorkspaceEnableRe
 		}
 		return p.flush()
 	}})
-	if err != nil {
-		return err
-	}
-	return s.print(res)
 }
 
 func showEnabled(p *page, r *api.WorkspaceStatusResult) {

@@ -37,6 +37,9 @@ type Entry struct {
 	// Efforts lists the levels that it takes. With none listed, any is passed on.
 	Efforts []string `toml:"efforts"`
 
+	// SignedInArgs make it exit with 0 if it is signed in.
+	SignedInArgs []string `toml:"signed_in_args"`
+
 	InterruptKey string `toml:"interrupt_key"`
 	SubmitKey    string `toml:"submit_key"`
 	// BusySubmitKey submits a prompt during a turn without cutting the turn off.

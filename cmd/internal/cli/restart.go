@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+	"syscall"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/api/wire"
+	"panemesh/cmd/internal/service"
+)
+
+// endDaemon stops the daemon by a signal, since it may be one that does not answer. The keeper stays.
+func (s *session) endDaemon(ctx context.Context, unit *service.Service) error {
+	const patience = 10 * time.Second
+	if unit.Installed() {
+		unit.Stop(ctx)
+	}
+	pid := s.dir.Holder(datadir.Daemon)
+	if pid < 0 {
+		return api.Errorf(api.CodeRefused, "the daemon of %s runs in another container", s.dir).WithNext("restart it there")
+	}
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		if pid == 0 {
+			return nil
+		}
+		_ = syscall.Kill(pid, signal) // Whether it worked is seen below.
+		_ = syscall.Kill(pid, syscall.SIGCONT)
+		for limit := time.Now().Add(patience); time.Now().Before(limit); time.Sleep(5 * time.Millisecond) {
+			if s.dir.Holder(datadir.Daemon) != pid {
+				return nil
+			}
+		}
+	}
+	return api.Errorf(api.CodeTimeout, "the daemon (pid %d) does not end", pid)
+}
+
+// restartDaemon replaces the daemon with one of a program, or with the service's, and returns when that answers.
+func (s *session) restartDaemon(ctx context.Context, unit *service.Service, program string, limit time.Duration) (*api.DaemonStatusResult, error) {
+	if err := s.endDaemon(ctx, unit); err != nil {
+		return nil, err
+	}
+	s.client = nil
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	client := wire.NewClient(func(context.Context) (net.Conn, error) {
+		return s.dir.Connect(ctx, datadir.Daemon, func() (string, error) { return program, nil })
+	}, daemonPatience)
+	defer client.CloseIdle()
+	status, err := api.DaemonStatus.Call(ctx, client, &api.Empty{})
+	if err != nil {
+		last, _, _ := readTail(s.dir.Log(datadir.Daemon), 1)
+		return nil, fmt.Errorf("%w%s", err, suffix("; its log ends: ", strings.TrimSpace(last)))
+	}
+	return status, nil
+}

@@ -24,6 +24,9 @@ func (s *Service) compose(paneID, seed, text string, asPointer bool, files []api
 	if !asPointer {
 		return text, "", nil
 	}
+	if strings.TrimSpace(text) == "" {
+		return "", "", api.Errorf(api.CodeInvalid, "the prompt is empty, so there is nothing to point to")
+	}
 	promptFile = stem + ".md"
 	return "Read and follow " + promptFile, promptFile, durable.WriteFile(promptFile, []byte(text))
 }

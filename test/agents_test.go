@@ -320,6 +320,8 @@ cat
 		})
 		m.OK(append([]string{"agents", "answer", "deploy", "--id", q.ID}, flags...)...)
 	}
+	awaitStatus(t, m, "deploy", "blocked")
+	m.Kill()
 	answer("Which region?", "--choice", "2")
 	answer("Deploy to south?", "--text", "later", "--allow-unlisted")
 	answer("Which build?", "--text", "Nightly")

@@ -93,7 +93,7 @@ func (t *Tracker) Question(s Sight, terminal string) *api.Question {
 
 var (
 	menuRow   = regexp.MustCompile(`^[\s│]*(?:[❯›>→●*]\s*)?[\[(]?(\d{1,2})[.)\]]\s+(\S.*?)[\s│]*$`)
-	dialogRow = regexp.MustCompile(`(?i)[\[(]y(es)?/no?[\])]|\b(enter|return) to (confirm|continue|select)|\b(select|choose|choice)\b.*[:?>]\s*$`)
+	dialogRow = regexp.MustCompile(`(?i)[\[(]y(es)?/no?[\])]|\b(enter|return) to (confirm|continue|select)|\b(select|choose|choice)\b.*[:?>]\s*$|\bpass(word|phrase)\b.*:\s*$`)
 )
 
 // menuReach is how far from the bottom of the screen a menu may end.

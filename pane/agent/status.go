@@ -91,6 +91,12 @@ func (t *Tracker) Withdraw() {
 	maps.DeleteFunc(t.Reports, func(_ string, c Claim) bool { return c.Reason != api.ReasonDone && c.Reason != api.ReasonError })
 }
 
+// ReportsBlocked reports whether the program says that it is blocked, whatever outranks that.
+func (t *Tracker) ReportsBlocked() bool {
+	report, _ := t.report()
+	return report.State == api.Blocked
+}
+
 // Mute reports whether nothing but a screen speaks for the agent.
 func (t *Tracker) Mute() bool {
 	return len(t.Reports) == 0 && t.Hook == nil && t.Asked == nil && t.Pinned == nil

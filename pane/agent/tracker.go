@@ -94,6 +94,10 @@ const (
 	keptEdges = 64
 	// keptChanges bounds what waits for a journal that cannot be written.
 	keptChanges = 1000
+	// Beyond this backlog, a round of states that took less than flicker is dropped: a
+	// program can report far faster than the journal can sync.
+	floodChanges = 32
+	flicker      = time.Second
 )
 
 // Identify says which agent the panel has.
@@ -127,7 +131,7 @@ func (t *Tracker) step(c *clock, s Sight) {
 		t.record(c.now, api.Unknown, "", false)
 		t.step(c, s)
 		return
-	case state == api.Idle && waiting,
+	case state == api.Idle && waiting && verdict.Source != sourceSet,
 		state == api.Idle && verdict.Source == sourceScreen && t.Owed && !c.after(verdict.Since, screenIdleSettle),
 		state == api.Unknown && !c.after(verdict.Since, unknownSettle):
 		state = t.Record.State
@@ -178,6 +182,14 @@ func (t *Tracker) record(now time.Time, state api.AgentState, reason string, hel
 func (t *Tracker) publish(record *api.AgentRecord, event api.Event) {
 	t.Record = record
 	t.Changed++
+	for i := len(t.Changes) - 1; i >= floodChanges && event.Kind != ""; i-- {
+		if old := t.Changes[i]; old.Event.Kind == event.Kind {
+			if record.Since.Sub(old.Record.Since) < flicker {
+				t.Changes, event = t.Changes[:i], old.Event
+			}
+			break
+		}
+	}
 	t.Changes = append(t.Changes[max(0, len(t.Changes)-keptChanges+1):], Change{t.Changed, record, event})
 }
 

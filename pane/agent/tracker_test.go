@@ -46,6 +46,8 @@ func play(t *testing.T, story string) (events, turns string) {
 			tracker.Hear(hook.Note{Event: hook.ToolDone}, now)
 		case "stop":
 			tracker.Hear(hook.Note{Event: hook.Stop, Turn: w[1], Message: w[2]}, now)
+		case "set":
+			tracker.Pinned = &Claim{State: api.AgentState(w[1]), At: now}
 		case "exit":
 			tracker.Exit(now, sight)
 			return summarise(tracker)
@@ -105,24 +107,32 @@ func TestStories(t *testing.T) {
 		"death in a turn":              {busyOnA + "exit", "busy", "a:taken:exited:"},
 		"done, and gone at once":       {"osc idle; send a; osc working; osc done; exit", "busy ready", "a:taken:done:"},
 
-		"silent work expires":             {"osc working; 4m; output; 4m", "busy", ""},
-		"and its end still counts":        {"osc working; 6m; osc done", "busy unknown ready", ""},
-		"a frozen busy screen expires":    {"screen working; 40s", "busy unknown", ""},
-		"a screen between frames":         {"screen working; screen idle; 100ms; screen unknown; 1s; screen working", "busy", ""},
-		"the screen corrects a hook":      {"prompt typed 1; screen idle; 5s", "busy ready", ""},
-		"an old screen does not":          {"screen idle; prompt typed 1; 1m", "busy", ""},
-		"a report outranks the screen":    {"osc working; screen idle; 1m", "busy", ""},
-		"a turn too short to be seen":     {"screen idle; send a; emptied a; 10s", "busy ready", "a:taken:done:"},
-		"one question follows another":    {"screen blocked one; 1s; screen blocked two; 1s", "blocked blocked", ""},
-		"a question reported, then drawn": {"osc blocked:msg=T0s=; 1s; screen blocked one; 1s; screen unknown; 1s; osc working", "blocked busy", ""},
-		"a blocked part blocks":           {"osc working; osc blocked:id=a/b; osc clear:id=a", "busy blocked busy", ""},
-		"a finished part ends nothing":    {"osc working; osc done:id=a", "busy", ""},
+		"silent work expires":               {"osc working; 4m; output; 4m", "busy", ""},
+		"and its end still counts":          {"osc working; 6m; osc done", "busy unknown ready", ""},
+		"a frozen busy screen expires":      {"screen working; 40s", "busy unknown", ""},
+		"a screen between frames":           {"screen working; screen idle; 100ms; screen unknown; 1s; screen working", "busy", ""},
+		"the screen corrects a hook":        {"prompt typed 1; screen idle; 5s", "busy ready", ""},
+		"an old screen does not":            {"screen idle; prompt typed 1; 1m", "busy", ""},
+		"a report outranks the screen":      {"osc working; screen idle; 1m", "busy", ""},
+		"a turn too short to be seen":       {"screen idle; send a; emptied a; 10s", "busy ready", "a:taken:done:"},
+		"one question follows another":      {"screen blocked one; 1s; screen blocked two; 1s", "blocked blocked", ""},
+		"a question reported, then drawn":   {"osc blocked:msg=T0s=; 1s; screen blocked one; 1s; screen unknown; 1s; osc working", "blocked busy", ""},
+		"a state that is set holds at once": {busyOnA + "set idle", "busy ready", ""},
+		"a blocked part blocks":             {"osc working; osc blocked:id=a/b; osc clear:id=a", "busy blocked busy", ""},
+		"a finished part ends nothing":      {"osc working; osc done:id=a", "busy", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if events, turns := play(t, c.story); events != c.events || turns != c.turns {
 				t.Errorf("events %q and turns %q, want %q and %q", events, turns, c.events, c.turns)
 			}
 		})
+	}
+}
+
+func TestAFloodOfReportsIsThinned(t *testing.T) {
+	events, _ := play(t, strings.Repeat("osc working; osc done; ", 100)+"osc blocked")
+	if n := len(strings.Fields(events)); n > floodChanges+3 || !strings.HasSuffix(events, "busy ready blocked") {
+		t.Errorf("%d events: %s", n, events)
 	}
 }
 
@@ -151,6 +161,14 @@ func TestMenu(t *testing.T) {
 		}
 		if got := fmt.Sprint(question, " ", labels); got != want {
 			t.Errorf("%q reads %q, want %q", screen, got, want)
+		}
+	}
+}
+
+func TestLooksLikeDialog(t *testing.T) {
+	for row, want := range map[string]bool{"Go on? [y/N]": true, "me@host's password: ": true, "> ": false, "the password is set": false} {
+		if LooksLikeDialog([]string{"earlier", row, ""}) != want {
+			t.Errorf("%q is a dialog: %v", row, !want)
 		}
 	}
 }

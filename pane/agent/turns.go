@@ -105,6 +105,20 @@ func (t *Tracker) Abandon(turn *Turn, delivery string) {
 	}
 }
 
+// Forget drops a turn of whose prompt nothing was written.
+func (t *Tracker) Forget(turn *Turn) {
+	is := func(other *Turn) bool { return other == turn }
+	t.Open, t.Closed = slices.DeleteFunc(t.Open, is), slices.DeleteFunc(t.Closed, is)
+}
+
+// Blocking returns the id of the turn that an answer lets go on, if a prompt of ours began it.
+func (t *Tracker) Blocking() string {
+	if len(t.Open) == 0 {
+		return ""
+	}
+	return t.Open[0].ID
+}
+
 // Interrupted notes that the agent's interrupt key was pressed.
 func (t *Tracker) Interrupted() {
 	for _, turn := range t.Open {

@@ -138,6 +138,8 @@ func (p *Panel) replyTo(req *api.AgentsAnswerRequest) (reply, error) {
 	switch {
 	case q == nil:
 		return reply{}, api.Errorf(api.CodeConflict, "the question %s is stale: the agent is not asking anything; nothing was written", req.ID).WithNext("%s", status)
+	case p.atPrompt() && !p.Tracker.IsAsked() && p.Reporter != 0 && p.Reporter != p.Published.PID:
+		return reply{}, api.Errorf(api.CodeRefused, "the program that asks is not in the foreground, so the shell would get the answer; nothing was written").WithNext("%s", status)
 	case q.ID != req.ID:
 		return reply{}, api.Errorf(api.CodeConflict, "the question %s is stale: the agent now asks %s; nothing was written", req.ID, q.ID).WithNext("%s", status)
 	}

@@ -56,6 +56,9 @@ const (
 // turn. shown says that the prompt has been seen in the composer.
 func (p *Panel) confirm(ctx context.Context, r Receipt, id, key string, shown bool) (Receipt, error) {
 	for presses := 1; ; presses++ {
+		if key != "" {
+			_ = p.look(ctx) // The write reports an end.
+		}
 		if pressed := p.submitKey(id, key); pressed != "" {
 			if err := p.write(ctx, []byte(pressed)); err != nil {
 				return r, err
@@ -83,9 +86,12 @@ func (p *Panel) confirm(ctx context.Context, r Receipt, id, key string, shown bo
 	p.locked(func() { p.mustSave = true })
 	p.settle()
 	turn, _ := p.findTurn(id)
-	r.Turn, r.Delivery = id, deliveryOf(&turn)
+	r.Turn, r.Delivery = turn.ID, deliveryOf(&turn)
 	r.OK, r.VerifiedSubmitted, r.Verification = r.Delivery.Verified(), r.Delivery.Verified(), verification(r.Delivery)
-	if r.NextCommand = "runpane agents wait --turn " + id; !r.OK {
+	if r.Turn != "" {
+		r.NextCommand = "runpane agents wait --turn " + r.Turn
+	}
+	if !r.OK {
 		r.NextCommand = p.command("panels screen", "")
 		if r.Delivery.State == api.DeliveryInComposer {
 			r.NextCommand = p.command("panels submit-composer", "--yes")
@@ -100,9 +106,13 @@ func (p *Panel) submitKey(id, key string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
+	if key != "" {
+		p.draft = ""
+	}
 	p.observe(now)
 	turn, open := p.Tracker.Turn(id)
-	if key == "" || !open || turn.Heard || p.asking() {
+	// If the agent has left, the paste may be on the shell's command line.
+	if key == "" || !open || turn.Heard || p.asking() || p.deserted() {
 		return ""
 	}
 	// Work that began before this key, on a prompt in the queue or on somebody else's, is no sign of this one.
@@ -174,7 +184,7 @@ func (p *Panel) SubmitComposer(ctx context.Context, req *api.PanelsSubmitCompose
 		if err := p.expect(req.ExpectAgent); err != nil {
 			return err
 		}
-		switch isAgent = p.Tracker.Type != ""; {
+		switch isAgent = p.Tracker.Type != "" && (readable || !p.atPrompt()); {
 		case p.asking():
 			_, refusal := p.gate(now)
 			return refusal

@@ -55,6 +55,38 @@ func (p *Panel) firstPending() bool {
 	return f != nil && f.Delivery == nil && !f.Typed && f.Error == "" && p.Ending == nil
 }
 
+// awaitFirst keeps a prompt from overtaking the first, unless that is stuck behind a dialog which it may answer.
+func (p *Panel) awaitFirst(ctx context.Context) error {
+	free, err := p.until(ctx, startLimit, func() bool {
+		return !p.firstPending() || p.asking() || p.Tracker.Type == "" && agent.LooksLikeDialog(texts(p.emulator.Screen()))
+	})
+	if err != nil || free {
+		return err
+	}
+	return api.Errorf(api.CodeRefused, "the first prompt of %s is still waiting for the program to be ready; nothing was written", p.id).
+		WithNext("see why with `%s`; `panels input` presses keys", p.command("panels screen", ""))
+}
+
+// unreadableStart is how long a program whose readiness cannot be seen is given to start.
+const unreadableStart = 5 * time.Second
+
+// takesFirst says whether the first prompt can be typed now, and when it might with no event.
+func (p *Panel) takesFirst(now time.Time) (bool, time.Duration) {
+	if p.Tracker.Type == "" {
+		if starting, again := p.starting(now); starting {
+			return false, again
+		}
+		// One that redraws for ever is never quiet.
+		quiet, again := p.quiet(readyQuiet)(now)
+		return (quiet || now.Sub(p.startedAt) > unreadableStart) && !agent.LooksLikeDialog(texts(p.emulator.Screen())), again
+	}
+	rules, state := p.rules(), p.Tracker.Verdict.State
+	// An entry that describes neither a screen nor reports may never be seen to be idle.
+	unreadable := state == api.Unknown && rules != nil && len(rules.Rules)+len(rules.Apps) == 0 && now.Sub(p.AgentSince) > unreadableStart
+	blocker, err := p.gate(now)
+	return (state == api.Idle || unreadable) && blocker == nil && err == nil, time.Second
+}
+
 // deliverFirst types the first prompt once the program can take it, however long that takes.
 func (p *Panel) deliverFirst(ctx context.Context) {
 	var first *firstPrompt
@@ -69,15 +101,7 @@ func (p *Panel) deliverFirst(ctx context.Context) {
 			if owed = p.First == first && p.firstPending() && first.SentAt.IsZero(); !owed {
 				return true, 0
 			}
-			if p.Tracker.Type != "" {
-				blocker, err := p.gate(now)
-				return p.Tracker.Verdict.State == api.Idle && blocker == nil && err == nil, time.Second
-			}
-			if starting, again := p.starting(now); starting {
-				return false, again
-			}
-			quiet, again := p.quiet(readyQuiet)(now)
-			return quiet && !agent.LooksLikeDialog(texts(p.emulator.Screen())), again
+			return p.takesFirst(now)
 		})
 		if err != nil {
 			return

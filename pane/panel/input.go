@@ -88,7 +88,8 @@ func (p *Panel) press(ctx context.Context, expectAgent string, encode func(scree
 			writes, err = encode(p.screen().Modes())
 		}
 		if toAgent = p.hasAgent(); err == nil {
-			p.typedAt, p.NoteOwed = time.Now(), false
+			p.NoteOwed = false
+			p.noteKeys([]byte(strings.Join(writes, "")))
 		}
 	})
 	if err != nil {

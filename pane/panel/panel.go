@@ -59,8 +59,11 @@ type Panel struct {
 	startedAt, outputAt, inputAt, typedAt time.Time
 	sight                                 agent.Sight
 	sawComposer                           bool
+	draft                                 draft
 	front                                 keeper.Probe
 	probedAt, absentSince                 time.Time
+	// leftovers says that the screen may show an earlier agent's composer, until the next takes over the terminal.
+	leftovers bool
 	// probeDue says that something has happened since the last probe.
 	probeDue bool
 	// answer takes the answer for an `ask --wait`.

@@ -56,7 +56,10 @@ func (p *Panel) probe(ctx context.Context) error {
 	}
 	p.front = front
 	if leader := front.Foreground[0]; unattributed {
-		p.Reporter, p.Unattributed = leader.PID, false
+		// The shell is not the author of what a program said just before it ended.
+		if p.Unattributed = false; p.Reporter == 0 || !p.atPrompt() {
+			p.Reporter = leader.PID
+		}
 		// A person ran `ask` or `agents report-state` at a prompt, on behalf of the shell.
 		if len(leader.Argv) > 0 && filepath.Base(leader.Argv[0]) == "runpane" {
 			p.Reporter = 0
@@ -71,7 +74,12 @@ func (p *Panel) probe(ctx context.Context) error {
 // atPrompt reports whether the panel's own shell is in the foreground.
 func (p *Panel) atPrompt() bool {
 	front := p.front.Foreground
-	return len(front) == 1 && front[0].PID == p.Published.PID && isShell(front[0].Argv)
+	return len(front) == 1 && front[0].PID == p.Published.PID && isShell(front[0].Argv) && !p.Launched.isAgent()
+}
+
+// deserted reports whether what is typed would reach something other than the agent.
+func (p *Panel) deserted() bool {
+	return p.Tracker.Type == "" || !p.absentSince.IsZero() || p.atPrompt()
 }
 
 var shells = []string{"sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh", "nu"}
@@ -145,6 +153,10 @@ func (p *Panel) reporterGone(now time.Time) {
 
 func (p *Panel) arrive(agentType, detection string, now time.Time) {
 	if p.Tracker.Type == "" {
+		// An earlier agent's reply must not pass for this one's.
+		if !p.AgentSince.IsZero() {
+			p.Tracker.LastMessage = ""
+		}
 		p.AgentSince = now
 	}
 	p.Tracker.Identify(agentType, detection)
@@ -157,6 +169,7 @@ func (p *Panel) depart(now time.Time) {
 	}
 	p.Tracker.Depart(now, p.sight)
 	p.Seen, p.Finished, p.Reporter, p.Guest = false, false, 0, nil
+	p.leftovers = p.leftovers || p.sawComposer
 	p.sight, p.sawComposer, p.absentSince = agent.Sight{}, false, time.Time{}
 	p.step(now)
 }
@@ -186,11 +199,16 @@ func (p *Panel) observe(now time.Time) {
 	case p.Ending != nil:
 		return
 	case p.Tracker.Type == "":
+	case p.leftovers && (p.atPrompt() || p.front.Canonical) && now.Sub(p.AgentSince) < unreadableStart:
+		p.wake(p.AgentSince.Add(unreadableStart))
 	case p.emulator.Modes().Sync && now.Sub(p.outputAt) < frameLimit:
 		p.wake(now.Add(drawTime))
 	default:
 		p.sight = see(p.rules(), p.emulator, p.Tracker.Verdict.State == api.Blocked, p.sight, now)
 		p.sawComposer = p.sawComposer || p.sight.Composer.IsPresent
+		if p.draft != "" && !hasComposer(p.rules()) && !p.atPrompt() {
+			p.sight.Composer.HasUndeliveredText = p.draft.standsIn(p.emulator.AroundCursor())
+		}
 	}
 	p.step(now)
 }

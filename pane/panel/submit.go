@@ -3,13 +3,16 @@ package panel
 import (
 	"cmp"
 	"context"
+	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"panemesh/api"
+	"panemesh/bus/durable"
 	"panemesh/pane/agent"
 	"panemesh/pane/agent/hook"
+	"panemesh/pane/keeper"
 )
 
 // Prompt is text to submit.
@@ -36,8 +39,7 @@ type Receipt struct {
 // Submit gives a shell a line, an agent a prompt, or a blocked agent the number of a choice.
 func (p *Panel) Submit(ctx context.Context, prompt Prompt) (Receipt, error) {
 	if !prompt.first {
-		// It must not overtake the first, unless that is stuck behind a dialog which this may answer.
-		if _, err := p.until(ctx, startLimit, func() bool { return !p.firstPending() || p.Tracker.Verdict.State == api.Blocked }); err != nil {
+		if err := p.awaitFirst(ctx); err != nil {
 			return Receipt{}, err
 		}
 	}
@@ -64,29 +66,45 @@ func (p *Panel) submit(ctx context.Context, prompt Prompt) (Receipt, error) {
 	err := p.expect(prompt.Expect)
 	question := p.Tracker.Question(p.sight, p.terminal)
 	// A shell that has reported a state for one of its commands is still a shell.
-	isShell := p.Tracker.Type == "" || p.Finished || p.rules() == nil && p.atPrompt() && question == nil && !prompt.AgentOnly
+	isShell := p.Tracker.Type == "" || p.Finished || (p.rules() == nil || p.Tracker.Detection == agent.ByStatus) && p.atPrompt() && question == nil
 	p.mu.Unlock()
 	switch number, notNumber := strconv.Atoi(strings.TrimSpace(prompt.Text)); {
 	case err != nil:
 		return r, err
 	case isShell && (prompt.AgentOnly || prompt.Interrupt):
-		return r, api.Errorf(api.CodeRefused, "%s has no agent; nothing was written", p.id).
+		return r, api.Errorf(api.CodeRefused, "%s has no agent in the foreground; nothing was written", p.id).
 			WithNext("for a shell, use `panels submit`; to interrupt its command, `panels input --keys ctrl-c`")
 	case isShell:
 		return p.submitLine(ctx, r, prompt)
 	case question != nil && notNumber == nil && !prompt.first && number >= 1 && number <= len(question.Choices):
-		answered, err := p.answerQuestion(ctx, &api.AgentsAnswerRequest{ID: question.ID, Choice: &number})
-		if err == nil {
-			r.OK, r.VerifiedSubmitted, r.InputBytes, r.SentAt = answered.OK, answered.OK, len(prompt.Text), time.Now().UTC()
-			r.Delivery = &api.Delivery{State: api.DeliveryUnknown, Evidence: "screen", Message: "the question is still there"}
-			if answered.OK {
-				r.Delivery.State, r.Delivery.Message = api.DeliveryTaken, "answered: "+answered.Answer
-			}
-			r.Verification = verification(r.Delivery)
-		}
-		return r, err
+		return p.submitChoice(ctx, r, prompt, question, number)
 	}
 	return p.submitPrompt(ctx, r, prompt)
+}
+
+// submitChoice answers a question. Its turn is the one that the answer lets go on.
+func (p *Panel) submitChoice(ctx context.Context, r Receipt, prompt Prompt, q *api.Question, number int) (Receipt, error) {
+	// Stored first: a retry after a crash would take the number for a prompt, or for the answer to the next question.
+	stored, path := storedTurn{PanelID: p.id, PaneID: r.PaneID}, p.set.turnPath(prompt.Turn)
+	p.locked(func() { stored.Turn.ID = p.Tracker.Blocking() })
+	if err := durable.Save(path, stored); err != nil {
+		return r, err
+	}
+	answered, err := p.answerQuestion(ctx, &api.AgentsAnswerRequest{ID: q.ID, Choice: &number})
+	if api.Is(err, api.CodeConflict, api.CodeInvalid, api.CodeRefused) {
+		os.Remove(path)
+	}
+	if err != nil {
+		return r, err
+	}
+	r.OK, r.VerifiedSubmitted, r.InputBytes, r.SentAt = answered.OK, answered.OK, len(prompt.Text), time.Now().UTC()
+	r.Turn, r.Delivery = stored.Turn.ID, &api.Delivery{State: api.DeliveryUnknown, Evidence: "screen", Message: "the question is still there"}
+	if answered.OK {
+		r.Delivery.State, r.Delivery.Message, stored.Turn.Delivery = api.DeliveryTaken, "answered: "+answered.Answer, api.DeliveryTaken
+		_ = durable.Save(path, stored) // Without it, a retry says that the delivery is unknown.
+	}
+	r.Verification = verification(r.Delivery)
+	return r, nil
 }
 
 func (p *Panel) submitLine(ctx context.Context, r Receipt, prompt Prompt) (Receipt, error) {
@@ -120,6 +138,10 @@ const (
 
 func (p *Panel) submitPrompt(ctx context.Context, r Receipt, prompt Prompt) (_ Receipt, err error) {
 	p.locked(func() { prompt.Text, r.Warnings, err = agent.Prepare(prompt.Text, p.rules(), prompt.AllowShell) })
+	if err != nil && prompt.first {
+		// Unlike the gate's refusals, this one will not pass.
+		err = api.Errorf(api.CodeInvalid, "%v", err)
+	}
 	if err != nil {
 		return r, err
 	}
@@ -144,13 +166,19 @@ func (p *Panel) submitPrompt(ctx context.Context, r Receipt, prompt Prompt) (_ R
 		}
 		return nil
 	})
+	written := false
 	if err == nil {
 		err = p.write(ctx, []byte(paste))
+		written = !api.Is(err, api.CodeRefused)
 	}
 	if err != nil {
-		if turn != nil {
-			p.locked(func() { p.Tracker.Abandon(turn, api.DeliveryUnknown) })
-		}
+		p.locked(func() {
+			if written {
+				p.Tracker.Abandon(turn, api.DeliveryUnknown)
+			} else if turn != nil {
+				p.takeBack(turn, prompt.first)
+			}
+		})
 		return r, err
 	}
 	r.InputBytes = len(prompt.Text)
@@ -178,6 +206,15 @@ func (p *Panel) beginTurn(id, text string, now time.Time) *agent.Turn {
 	return turn
 }
 
+// takeBack undoes beginTurn for a prompt of which nothing was written, so that it can be tried again.
+func (p *Panel) takeBack(turn *agent.Turn, first bool) {
+	if p.mustSave = true; first {
+		turn.Stage, p.First.SentAt = agent.Staged, time.Time{}
+	} else {
+		p.Tracker.Forget(turn)
+	}
+}
+
 // asPaste encodes a prompt for an agent.
 func (p *Panel) asPaste(text string) (string, error) {
 	switch {
@@ -196,7 +233,7 @@ func (p *Panel) asPaste(text string) (string, error) {
 
 // asking reports whether any evidence at all says that a key could be taken for an answer.
 func (p *Panel) asking() bool {
-	return p.Tracker.Verdict.State == api.Blocked || p.sight.State == api.Blocked
+	return p.Tracker.Verdict.State == api.Blocked || p.sight.State == api.Blocked || p.Tracker.ReportsBlocked()
 }
 
 // composerUsable reports whether text would land in a composer. An agent that says
@@ -217,12 +254,14 @@ func (p *Panel) gate(now time.Time) (*api.Blocker, error) {
 		message, next := cmp.Or(p.sight.Question, "it shows a dialog"), p.command("agents answer", "--id ID --choice NUMBER")
 		if b := p.blocker(); b != nil {
 			message, next = b.Message, b.SuggestedCommand
+		} else if p.Tracker.Pinned != nil {
+			next = p.command("agents clear", "")
 		}
 		return nil, api.Errorf(api.CodeRefused, "the agent is blocked, and needs `agents answer`, not a prompt; nothing was written. It asks: %s", message).WithNext("%s", next)
 	case p.sight.Composer.HasUndeliveredText:
 		return nil, api.Errorf(api.CodeRefused, "the agent's composer holds a draft, which is left as it is; nothing was written").
 			WithNext("submit it with `%s`, or clear it with `panels input`", p.command("panels submit-composer", "--yes"))
-	case p.Tracker.Type == "" || !p.absentSince.IsZero():
+	case p.deserted():
 		return &api.Blocker{Kind: "composer-unknown", Message: "the agent has left the terminal; nothing was written", SuggestedCommand: p.command("panels screen", "")}, nil
 	case !p.composerUsable(now),
 		unknown && !p.sight.Composer.IsPresent && (rules != nil && len(rules.Rules) > 0 || agent.LooksLikeDialog(texts(p.emulator.Screen()))):
@@ -236,20 +275,22 @@ func (p *Panel) awaitGate(ctx context.Context) (blocker *api.Blocker, refusal er
 	var limit time.Duration
 	p.locked(func() { limit = max(composerLimit, startLimit-time.Since(p.AgentSince)) })
 	_, err := p.await(ctx, limit, func(now time.Time) (bool, time.Duration) {
-		if left := echoTime - now.Sub(p.typedAt); left > 0 && p.Ending == nil {
-			return false, left
-		}
 		if p.Ending != nil {
+			blocker, refusal = nil, keeper.ErrEnded
 			return true, 0
 		}
 		blocker, refusal = p.gate(now)
+		if left := echoTime - now.Sub(p.typedAt); left > 0 {
+			refusal = cmp.Or(refusal, error(api.Errorf(api.CodeRefused, "somebody is typing into %s; nothing was written", p.id).WithNext("try again when they have finished")))
+			return false, left
+		}
 		// The composer of an agent that has just taken a prompt may not have been redrawn yet.
 		if refusal != nil && now.Sub(p.inputAt) < pasteLimit && !p.asking() && p.inputAt.After(p.typedAt) {
 			return false, drawTime
 		}
 		return blocker == nil && p.questionDrawn(now) <= 0, probeEvery
 	})
-	return blocker, cmp.Or(err, refusal)
+	return blocker, p.gone(cmp.Or(err, refusal))
 }
 
 const (

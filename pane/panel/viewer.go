@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"regexp"
-	"time"
 
 	"panemesh/api"
 	"panemesh/pane/keeper"
@@ -50,7 +49,7 @@ func (p *Panel) Operate(ctx context.Context, viewer string, in api.ViewerInput, 
 	}
 	typing()
 	if len(typed) > 0 {
-		p.locked(func() { p.typedAt = time.Now() })
+		p.locked(func() { p.noteKeys(typed) })
 		if err := p.write(ctx, typed); err != nil {
 			return err
 		}

@@ -88,6 +88,12 @@ func (s *session) tree(line commandLine) *cobra.Command {
 		if c.Flags().Changed("machine") && g.machine == "" {
 			return api.Errorf(api.CodeInvalid, "--machine cannot be empty").WithNext("runpane workspace list")
 		}
+		// An unset shell variable must not silently select another daemon, or drop the guard against a repeat.
+		for name, value := range map[string]string{"op-id": g.opID, "pane-dir": g.paneDir} {
+			if c.Flags().Changed(name) && value == "" {
+				return api.Errorf(api.CodeInvalid, "--%s cannot be empty", name)
+			}
+		}
 		req, err := s.request(given, args)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,13 +13,7 @@ func init() {
 	show(api.AgentsSend, showSent)
 	drive(api.AgentsWait, waitForAgent)
 	show(api.AgentsWait, showWaited)
-	drive(api.Ask, func(ctx context.Context, s *session, req *api.AskRequest) error {
-		res, err := api.Ask.Call(ctx, s, req)
-		if err != nil {
-			return err
-		}
-		return s.printWaited(res, res.TimedOut)
-	})
+	drive(api.Ask, askQuestion)
 	show(api.Ask, showAsked)
 }
 
@@ -80,6 +75,25 @@ func waitForAgent(ctx context.Context, s *session, req *api.AgentsWaitRequest) e
 	err := persist(ctx, retryUntil, func() (err error) {
 		res, err = api.AgentsWait.Call(ctx, s, req)
 		req.Patience = api.Patience{TimeoutMs: new(api.MillisOf(max(0, time.Until(deadline))))}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.printWaited(res, res.TimedOut)
+}
+
+func askQuestion(ctx context.Context, s *session, req *api.AskRequest) error {
+	// A question that is waited for goes with its daemon, so the next one is asked it again, under the same id.
+	var deadline time.Time
+	if req.Wait && req.OpID == "" {
+		deadline, req.ID = time.Now().Add(req.Limit()), cmp.Or(req.ID, "q-"+api.NewToken())
+	}
+	var res *api.AskResult
+	err := persist(ctx, deadline, func() (err error) {
+		if res, err = api.Ask.Call(ctx, s, req); !deadline.IsZero() {
+			req.Patience = api.Patience{TimeoutMs: new(api.MillisOf(max(0, time.Until(deadline))))}
+		}
 		return err
 	})
 	if err != nil {

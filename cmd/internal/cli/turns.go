@@ -28,15 +28,19 @@ func (s *session) printWaited(res api.Result, timedOut bool) error {
 
 // persist repeats a call whose daemon, here or there, went away in the middle of it.
 func persist(ctx context.Context, deadline time.Time, call func() error) error {
-	const retryEvery = 500 * time.Millisecond
-	first := call()
-	for err := first; ; err = call() {
+	// A daemon that cannot be started is not waited for until the deadline.
+	const retryEvery, startPatience = 500 * time.Millisecond, 20
+	first, failedStarts := call(), 0
+	for err, began := first, time.Now(); ; err = call() {
+		if failedStarts++; !api.Is(err, api.CodeNoDaemon) || time.Since(began) > startPatience*retryEvery {
+			failedStarts = 0
+		}
 		lost := api.Is(err, api.CodeOutcomeUnknown, api.CodeNoDaemon)
 		unsure := api.Is(first, api.CodeOutcomeUnknown) && api.Is(err, api.CodeUnreachable)
 		if !lost && !unsure {
 			return err
 		}
-		if time.Now().After(deadline) {
+		if began = time.Now(); began.After(deadline) || failedStarts > startPatience {
 			return first
 		}
 		select {

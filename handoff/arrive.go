@@ -210,10 +210,10 @@ func (s *Service) fill(ctx context.Context, a *arrival, req *api.HandoffArriveRe
 	} else if err := git.FetchCommit(ctx, repo.Path, remote, req.Git.Branch, req.Git.Head); err != nil {
 		return pane, err
 	}
-	pane, plan, err := s.Panes.MakePane(ctx, repo, flags, a.key)
+	pane, plan, err := s.Panes.MakePane(ctx, repo, flags, req.Snapshot, a.key)
 	if api.Is(err, api.CodeConflict) && flags.Branch != "" {
 		flags.Branch, flags.WorktreeName = "", nameFor(req.Git.Branch)
-		pane, plan, err = s.Panes.MakePane(ctx, repo, flags, a.key)
+		pane, plan, err = s.Panes.MakePane(ctx, repo, flags, req.Snapshot, a.key)
 	}
 	if err != nil {
 		return pane, err
@@ -227,7 +227,7 @@ func (s *Service) fill(ctx context.Context, a *arrival, req *api.HandoffArriveRe
 	} else if req.Upstream != "" {
 		git.Track(ctx, pane.WorktreePath, req.Upstream)
 	}
-	return pane, git.Apply(ctx, pane.WorktreePath, req.Snapshot)
+	return pane, nil
 }
 
 // readyLimit is how long an agent may take to start on its prompt.
@@ -308,10 +308,9 @@ func (s *Service) takeIn(ctx context.Context, a *arrival, req *api.HandoffArrive
 			base = req.Base
 		}
 	}
-	if req.SessionID != "" && s.sessionOf(id) != req.SessionID {
-		member := api.MemberRecord{PaneID: id, SessionID: req.SessionID, AttachedAt: time.Now().UTC()}
-		if err := s.bus.Put(member, api.Event{Kind: api.EventPaneAssociated}); err != nil {
-			return err
+	if req.SessionID != "" {
+		if err := s.Panes.Join(id, req.SessionID); err != nil {
+			a.Warnings = append(a.Warnings, err.Error())
 		}
 	}
 	// The panels that the task left behind would resume the same conversation a second time.

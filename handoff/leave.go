@@ -11,6 +11,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/settings"
+	"panemesh/bus"
 	"panemesh/handoff/commits"
 	"panemesh/pane/agent/transcript"
 	"panemesh/pane/panel"
@@ -52,6 +53,13 @@ func (s *Service) chooseAgents(ctx context.Context, j *job) error {
 			if first := p.FirstPrompt(); first != nil && first.Staged && p.Record().Agent != nil {
 				return api.Errorf(api.CodeRefused, "the agent of %s has not taken its first prompt yet, which a move would lose", j.Source.Name).
 					WithNext("runpane agents status --panel %s", p.Record().ID)
+			}
+			// Its reports, and whoever waits for them, are tied to this panel.
+			for _, worker := range bus.Own[api.WorkerRecord](s.bus) {
+				if worker.PanelID == p.Record().ID {
+					return api.Errorf(api.CodeRefused, "%s runs the worker %s, which cannot be moved", j.Source.Name, worker.Name).
+						WithNext("wait for its report, or end it with `runpane worker kill %s`", worker.ID)
+				}
 			}
 			j.Agents[i].PanelID = p.Record().ID
 			if err := s.study(ctx, j, &j.Agents[i], p); err != nil {
@@ -141,6 +149,9 @@ func (s *Service) study(ctx context.Context, j *job, a *leaving, p *panel.Panel)
 	case unknown != nil || len(rules.Programs) == 0:
 		a.Tool = was.Tool
 	default:
+		if was.Tool.Command != "" {
+			j.warn("%s was started by a command of your own, and the destination starts it plainly", rules.Title)
+		}
 		if account.Switched {
 			was.Tool.Model = account.Model
 		}

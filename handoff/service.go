@@ -231,7 +231,7 @@ func (s *Service) unfinished(held bus.Held[api.PaneRecord], start *api.HandoffSt
 func (s *Service) group(req *api.HandoffRequest, start api.HandoffStartRequest) (panes []bus.Held[api.PaneRecord], err error) {
 	var session string
 	if req.Session != "" {
-		if session, err = s.sessionID(req.Session); err != nil {
+		if session, err = s.Panes.Roster.SessionID(api.Common{}, req.Session); err != nil {
 			return nil, err
 		}
 	} else if start.To == s.bus.MachineID() {
@@ -252,24 +252,7 @@ func (s *Service) group(req *api.HandoffRequest, start api.HandoffStartRequest) 
 	return panes, nil
 }
 
-func (s *Service) sessionID(selector string) (string, error) {
-	var found []string
-	for _, held := range bus.All[api.SessionRecord](s.bus) {
-		if held.Value.ID == selector || strings.EqualFold(held.Value.Name, selector) && !held.Value.Archived {
-			found = append(found, held.Value.ID)
-		}
-	}
-	switch len(found) {
-	case 0:
-		return "", api.Errorf(api.CodeNotFound, "there is no Session %q", selector).WithNext("runpane sessions list")
-	case 1:
-		return found[0], nil
-	}
-	return "", api.Errorf(api.CodeAmbiguous, "%q could be any of: %s", selector, strings.Join(found, ", ")).WithNext("use its id")
-}
-
 func (s *Service) sessionOf(paneID string) string {
-	_, owner, _ := api.ParseID(paneID)
-	member, _ := bus.Get[api.MemberRecord](s.bus, owner, paneID)
-	return member.Value.SessionID
+	session, _ := s.Panes.Roster.SessionOf(paneID)
+	return session.ID
 }

@@ -10,10 +10,10 @@ import (
 	"panemesh/pane/worktree"
 )
 
-// MakePane makes a Pane without panels, for a caller that fills its worktree
-// first. The same seed gives the same Pane, and then an empty plan.
-func (s *Service) MakePane(ctx context.Context, repo api.RepoRecord, flags api.PaneFlags, seed string) (api.PaneRecord, worktree.Plan, error) {
-	order := paneOrder{PaneSpec: api.PaneSpec{PaneFlags: flags, Pinned: new(true)}, repo: repo, seed: seed, gitLimit: defaultGitLimit}
+// MakePane makes a Pane without panels, with the uncommitted work of a snapshot
+// if one is given. The same seed gives the same Pane, and then an empty plan.
+func (s *Service) MakePane(ctx context.Context, repo api.RepoRecord, flags api.PaneFlags, snapshot, seed string) (api.PaneRecord, worktree.Plan, error) {
+	order := paneOrder{PaneSpec: api.PaneSpec{PaneFlags: flags, Pinned: new(true)}, repo: repo, snapshot: snapshot, seed: seed, gitLimit: defaultGitLimit}
 	plan, err := s.makeWorktree(ctx, order)
 	return plan.Pane, plan.Worktree, err
 }

@@ -96,6 +96,8 @@ type paneOrder struct {
 	repo        api.RepoRecord
 	seed        string
 	gitLimit    time.Duration
+	// snapshot is uncommitted work that its worktree starts with.
+	snapshot string
 	// session is the selector of the Session to join, if any.
 	session string
 	site    Site

@@ -45,6 +45,7 @@ func (s *Service) planPane(ctx context.Context, order paneOrder) (panePlan, erro
 		}
 	}
 	tree, err := s.Git(ctx).Plan(ctx, request)
+	tree.Snapshot = order.snapshot
 	return panePlan{Worktree: tree, Pane: api.PaneRecord{
 		ID: s.paneID(order), Name: strings.TrimSpace(order.Name), RepoID: order.repo.ID,
 		WorktreePath: tree.Path, Branch: tree.Branch, Base: tree.Base, Pinned: *order.Pinned,

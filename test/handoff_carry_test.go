@@ -161,18 +161,22 @@ func BenchmarkHandoffCarry(b *testing.B) {
 	const files, changed = 20_000, 20
 	laptop, devbox := harness.Pair(b)
 	repo := addRepo(laptop, "app")
-	name := func(i int) string { return fmt.Sprintf("app/pkg%d/file%d.go", i/50, i) }
+	name := func(i int) string { return fmt.Sprintf("pkg%d/file%d.go", i/50, i) }
+	var commit strings.Builder
+	commit.WriteString("commit refs/heads/main\ncommitter T <t@example.com> 1800000000 +0000\ndata 0\nfrom main^0\n")
 	for i := range files {
-		laptop.Write(name(i), noise(2000))
+		text := noise(2000)
+		fmt.Fprintf(&commit, "M 100644 inline %s\ndata %d\n%s\n", name(i), len(text), text)
 	}
-	laptop.Git(repo, "-c", "core.bigFileThreshold=1", "add", ".")
-	laptop.Git(repo, "-c", "gc.auto=0", "commit", "-qm", "many")
+	laptop.WithStdin(commit.String()).Git(repo, "fast-import", "--quiet")
+	laptop.Git(repo, "reset", "--quiet", "--hard")
 	laptop.In(repo).OK("repos", "add", "--machine", "devbox", "--from-here", "--yes")
 	var plain, carried time.Duration
 	for round := 0; b.Loop(); round++ {
 		for i := range changed {
-			laptop.Write(name(i*files/changed), noise(2000))
+			laptop.Write("app/"+name(i*files/changed), noise(2000))
 		}
+		laptop.Git(repo, "add", name(0))
 		began := time.Now()
 		devbox.Git("app", "worktree", "add", "--quiet", "-b", fmt.Sprint("plain", round), devbox.Path(fmt.Sprint("plain", round)))
 		plain += time.Since(began)

@@ -247,6 +247,13 @@ func TestHandoffLive(t *testing.T) {
 	send(laptop, busy, "[hold:never] again")
 	awaitStatus(t, laptop, busy, "working")
 
+	session := harness.JSON[api.SessionResult](laptop, "sessions", "create", "--name", "team", "--agent", "cursor").Session
+	laptop.OK("sessions", "associate", "--session", "team", "--pane", "busy")
+	team := handOff(laptop, "devbox", "--live", "--session", "team")
+	if len(team.Items) != 1 || team.Items[0].Source.Name != "busy" || !team.LidCanClose {
+		t.Fatalf("got %+v", team.HandoffGroup)
+	}
+	wantMention(t, devbox.OK("sessions", "overview", "--session", session.ID, "--json"), team.Items[0].Pane.ID)
 	wantMention(t, laptop.OK("handoff", "devbox", "--live", "--all"), "a note made from", "in server", "The lid can close.")
 	wantMention(t, laptop.OK("panes", "list"), "moved to devbox")
 	wantMention(t, strings.Join(agents["devbox"].Prompts(), "\n"), "Read and follow", "and then wait")

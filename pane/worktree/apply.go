@@ -19,13 +19,9 @@ import (
 // Apply reproduces a Snapshot's Commit in a fresh worktree that is at its Head.
 // It overwrites what is there, so one that was interrupted can be repeated.
 func (g Git) Apply(ctx context.Context, dir, commit string) error {
-	object, err := g.run(ctx, dir, "cat-file", "commit", commit)
+	parents, notes, err := g.readSnapshot(ctx, dir, commit)
 	if err != nil {
 		return err
-	}
-	parents, notes := parseSnapshot(object)
-	if len(parents) != 3 || notes == nil {
-		return api.Errorf(api.CodeInvalid, "commit %s is not a snapshot of a worktree", commit)
 	}
 	if head, err := g.run(ctx, dir, "rev-parse", "HEAD"); err != nil {
 		return err
@@ -35,6 +31,11 @@ func (g Git) Apply(ctx context.Context, dir, commit string) error {
 	if _, err := g.run(ctx, dir, "read-tree", "--reset", "-u", "--no-recurse-submodules", parents[1]); err != nil {
 		return err
 	}
+	return g.overlay(ctx, dir, commit, parents, notes)
+}
+
+// overlay adds the rest of a snapshot to a worktree that has its index checked out.
+func (g Git) overlay(ctx context.Context, dir, commit string, parents []string, notes map[string][]string) error {
 	empty, err := g.run(ctx, dir, "hash-object", "-t", "tree", "--stdin")
 	if err != nil {
 		return err
@@ -53,6 +54,14 @@ func (g Git) Apply(ctx context.Context, dir, commit string) error {
 		}
 	}
 	return nil
+}
+
+func (g Git) readSnapshot(ctx context.Context, dir, commit string) (parents []string, notes map[string][]string, err error) {
+	object, err := g.run(ctx, dir, "cat-file", "commit", commit)
+	if parents, notes = parseSnapshot(object); err == nil && (len(parents) != 3 || notes == nil) {
+		err = api.Errorf(api.CodeInvalid, "commit %s is not a snapshot of a worktree", commit)
+	}
+	return parents, notes, err
 }
 
 // parseSnapshot gives no notes for a commit of another kind.

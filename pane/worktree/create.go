@@ -88,10 +88,7 @@ func (g Git) build(ctx context.Context, p Plan, common string) error {
 	if err := g.hide(ctx, p, common); err != nil {
 		return err
 	}
-	if _, err := g.run(ctx, p.Repo, "worktree", "add", "--quiet", "--no-track", "-b", p.Branch, p.Path, p.Commit); err != nil {
-		return err
-	}
-	if err := g.copyIncluded(ctx, p.Repo, p.Path); err != nil {
+	if err := g.populate(ctx, p); err != nil {
 		return err
 	}
 	record, err := g.gitPath(ctx, p.Path, "--git-dir")
@@ -99,6 +96,16 @@ func (g Git) build(ctx context.Context, p Plan, common string) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(record, finishedMark), []byte(p.Token), 0o600)
+}
+
+func (g Git) populate(ctx context.Context, p Plan) error {
+	if p.Snapshot != "" {
+		return g.addFromSnapshot(ctx, p)
+	}
+	if _, err := g.run(ctx, p.Repo, "worktree", "add", "--quiet", "--no-track", "-b", p.Branch, p.Path, p.Commit); err != nil {
+		return err
+	}
+	return g.copyIncluded(ctx, p.Repo, p.Path)
 }
 
 // undo removes only this worktree's record: pruning would take those of disks that are not mounted.

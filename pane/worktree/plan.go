@@ -34,6 +34,8 @@ type Plan struct {
 	Branch string `json:"branch"`
 	Base   string `json:"base"`
 	Commit string `json:"commit"`
+	// Snapshot, if set, is the uncommitted work that it starts with, ignored files included.
+	Snapshot string `json:"snapshot,omitempty"`
 	// Token tells what this plan made from what another made under the same names.
 	Token string `json:"token"`
 }

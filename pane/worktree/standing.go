@@ -1,10 +1,8 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -189,37 +187,4 @@ func (g Git) FetchCommit(ctx context.Context, repo, remote, branch, commit strin
 		return api.Errorf(api.CodeConflict, "%s/%s does not hold commit %.12s", remote, branch, commit).WithNext("push the branch again, or hand off with --carry")
 	}
 	return explainRemote(err)
-}
-
-// Switch takes a worktree from one Snapshot's state to another's, moving its
-// branch. One that was interrupted can be repeated, or turned round.
-func (g Git) Switch(ctx context.Context, dir, from, to string) error {
-	object, err := g.run(ctx, dir, "cat-file", "commit", from)
-	if err != nil {
-		return err
-	}
-	parents, notes := parseSnapshot(object)
-	if len(parents) != 3 {
-		return api.Errorf(api.CodeInvalid, "commit %s is not a snapshot of a worktree", from)
-	}
-	for _, flag := range []string{assumeUnchanged, skipWorktree} {
-		// It fails for a file that an earlier attempt has taken out of the index.
-		_, _ = g.with(ctx, dir, extra{stdin: strings.NewReader(strings.Join(notes[flag], "\x00"))}, "update-index", "--no-"+flag, "-z", "--stdin")
-	}
-	empty, err := g.run(ctx, dir, "hash-object", "-t", "tree", "--stdin")
-	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := cmp.Or(g.unpack(ctx, root, parents[2], empty), g.unpack(ctx, root, from, parents[1])); err != nil {
-		return err
-	}
-	if _, err := g.run(ctx, dir, "reset", "--quiet", "--hard", "--no-recurse-submodules", to+"^1", "--"); err != nil {
-		return err
-	}
-	return g.Apply(ctx, dir, to)
 }

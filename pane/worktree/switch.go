@@ -1,0 +1,56 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+)
+
+// addFromSnapshot checks out a snapshot's index at once. To change the index of a
+// fresh checkout, git would read its files again, since their times prove nothing yet.
+func (g Git) addFromSnapshot(ctx context.Context, p Plan) error {
+	parents, notes, err := g.readSnapshot(ctx, p.Repo, p.Snapshot)
+	if err != nil {
+		return err
+	}
+	parallel := extra{env: configured(g.environment(), "checkout.workers", "0")}
+	if _, err := g.with(ctx, p.Repo, parallel, "worktree", "add", "--quiet", "--detach", p.Path, parents[1]); err != nil {
+		return err
+	}
+	for _, step := range [][]string{{"branch", "--no-track", p.Branch, p.Commit}, {"symbolic-ref", "HEAD", "refs/heads/" + p.Branch}} {
+		if _, err := g.run(ctx, p.Path, step...); err != nil {
+			return err
+		}
+	}
+	return g.overlay(ctx, p.Path, p.Snapshot, parents, notes)
+}
+
+// Switch takes a worktree from one Snapshot's state to another's, moving its
+// branch. One that was interrupted can be repeated, or turned round.
+func (g Git) Switch(ctx context.Context, dir, from, to string) error {
+	parents, notes, err := g.readSnapshot(ctx, dir, from)
+	if err != nil {
+		return err
+	}
+	for _, flag := range []string{assumeUnchanged, skipWorktree} {
+		// It fails for a file that an earlier attempt has taken out of the index.
+		_, _ = g.with(ctx, dir, extra{stdin: strings.NewReader(strings.Join(notes[flag], "\x00"))}, "update-index", "--no-"+flag, "-z", "--stdin")
+	}
+	empty, err := g.run(ctx, dir, "hash-object", "-t", "tree", "--stdin")
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := cmp.Or(g.unpack(ctx, root, parents[2], empty), g.unpack(ctx, root, from, parents[1])); err != nil {
+		return err
+	}
+	if _, err := g.run(ctx, dir, "reset", "--quiet", "--hard", "--no-recurse-submodules", to+"^1", "--"); err != nil {
+		return err
+	}
+	return g.Apply(ctx, dir, to)
+}

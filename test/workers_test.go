@@ -64,7 +64,7 @@ func TestWorkers(t *testing.T) {
 		t.Run(part.name, func(t *testing.T) {
 			r := workerRig{t: t, laptop: laptop.For(t), devbox: devbox.For(t), pf: pf}
 			r.issue = createPane(r.laptop, part.name)
-			r.laptop.Write(filepath.Join(r.issue.WorktreePath, "core/begun"), "x")
+			r.laptop.Write(filepath.Join(r.issue.WorktreePath, "core/begun"), part.name)
 			r.laptop.Git(r.issue.WorktreePath, "add", ".")
 			r.laptop.Git(r.issue.WorktreePath, "commit", "-qm", "begin "+part.name)
 			part.run(r)

@@ -147,3 +147,26 @@ type Notice struct {
 
 // NoticeReport is the Kind of a Notice about a report.
 const NoticeReport = "report"
+
+// PeerClaim lets one machine, of all that could, pass on an event of this one.
+var PeerClaim = declare[ClaimRequest, ClaimResult](Command{
+	Name:     "peer claim",
+	Summary:  "Claim the sending of one notification",
+	Internal: true,
+})
+
+// ClaimRequest is the request of `peer claim`.
+type ClaimRequest struct {
+	Common
+	// Key stands for the event and the place that it would be sent to.
+	Key string `json:"key"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *ClaimRequest) Check() error { return CheckName("the key", r.Key) }
+
+// ClaimResult is the result of `peer claim`.
+type ClaimResult struct {
+	Outcome
+	Granted bool `json:"granted"`
+}

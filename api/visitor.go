@@ -9,6 +9,8 @@ type Visitor struct {
 	// From names the device.
 	From   string
 	Access Access
+	// Relayed says that its requests may go on to other machines: it is the web page, on a device of this machine's user.
+	Relayed bool
 }
 
 type visitorKey struct{}

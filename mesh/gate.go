@@ -74,6 +74,8 @@ type Conn struct {
 	Device, Name string
 	Identity
 	Level Level
+	// Mine says that the device belongs to the same user as this node.
+	Mine bool
 
 	node *Node
 }
@@ -118,6 +120,7 @@ func (n *Node) check(ctx context.Context, raw net.Conn, levels []Level) *Conn {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	c.Conn, c.Level = raw, admit(n.view.Self.Identity, c.Identity, n.allowed)
+	c.Mine = n.view.Self.sameUser(c.Identity)
 	if !slices.Contains(levels, c.Level) {
 		n.log.Debug("refused a device", "name", c.Name, "owner", c.Owner())
 		return nil

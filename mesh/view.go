@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -90,6 +91,18 @@ func (d Device) address() netip.Addr {
 
 // URL is where the device's daemon answers.
 func (d Device) URL() string { return "http://" + netip.AddrPortFrom(d.address(), apiPort).String() }
+
+// Hosts are the addresses and the full name at which the device's daemon answers, with the port.
+// The short name is left out, since any network's DNS may claim it.
+func (d Device) Hosts() (hosts []string) {
+	for _, ip := range d.IPs {
+		hosts = append(hosts, netip.AddrPortFrom(ip, apiPort).String())
+	}
+	if strings.Contains(d.DNSName, ".") {
+		hosts = append(hosts, strings.ToLower(d.DNSName)+":"+strconv.Itoa(apiPort))
+	}
+	return hosts
+}
 
 func viewOf(status *ipnstate.Status) View {
 	var v View

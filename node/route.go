@@ -51,7 +51,7 @@ func (n *Node) admit(visitor api.Visitor, c *api.Command, req api.Request) error
 	head := req.Head()
 	head.From.Dir = ""
 	// What this machine has copied from its peers is not its to show.
-	if c.Place == api.AtOwner || visitor.Access == api.Read {
+	if c.Place == api.AtOwner && !visitor.Relayed || visitor.Access == api.Read {
 		head.Machine = n.bus.MachineID()
 	}
 	return nil
@@ -87,13 +87,13 @@ func (n *Node) route(ctx context.Context, c *api.Command, req api.Request, res a
 	}
 	n.identify(ctx, c, req)
 	machine, err := n.place(c, req)
-	_, isPeer := api.VisitorOf(ctx)
+	visitor, isPeer := api.VisitorOf(ctx)
 	switch {
 	case err != nil:
 		return err
 	case machine == n.bus.MachineID():
 		return n.serveHere(ctx, c, req, res, s)
-	case isPeer:
+	case isPeer && !visitor.Relayed:
 		return api.Errorf(api.CodeNotFound, "that is not on %s, and a request is forwarded only once", n.fleet.Name())
 	}
 	return n.postpone(n.forward(ctx, machine, c, req, res, s), machine, c, req, res)

@@ -14,11 +14,13 @@ import (
 	"panemesh/handoff/commits"
 	"panemesh/mesh/fleet"
 	"panemesh/node/config"
+	"panemesh/node/web"
 	"panemesh/pane"
 	"panemesh/pane/agent/cost"
 	"panemesh/pane/keeper"
 	"panemesh/pane/life"
 	"panemesh/pane/lock"
+	"panemesh/pane/notify"
 	"panemesh/pane/overview"
 	"panemesh/pane/panel"
 	"panemesh/pane/pr"
@@ -37,7 +39,8 @@ type service interface{ Register(api.Handlers) }
 func (n *Node) wire() (err error) {
 	dir, id, caller := n.dir, n.bus.MachineID(), nested{n}
 	n.login = exec.NewLogin(dir, n.log)
-	if n.fleet, err = fleet.Open(fleet.Config{Dir: dir, Bus: n.bus, Info: n.describeHost, Serve: n, Log: n.log}); err != nil {
+	page := &web.Site{Caller: n, MachineID: id, Hosts: func() []string { return n.fleet.Hosts() }}
+	if n.fleet, err = fleet.Open(fleet.Config{Dir: dir, Bus: n.bus, Info: n.describeHost, Serve: n, Page: page, Log: n.log}); err != nil {
 		return err
 	}
 	n.ops, n.audit = ops.Open(dir), audit.Open(dir, n.fleet.Name, n.log)
@@ -57,6 +60,9 @@ func (n *Node) wire() (err error) {
 	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Sessions: n.roster, Caller: caller, Log: n.log}
 	handoffs := handoff.Open(handoff.Config{Panes: n.panes, Commits: history, Outbox: n.outbox, Caller: caller, Host: n.describeHost})
 	views := &overview.Service{Roster: n.roster, Caller: caller, Activate: n.panes.Activate}
+	notices := notify.New(notify.Config{
+		Dir: dir, Bus: n.bus, Machines: n.fleet, Caller: caller, Announce: views.Announce, Tailnet: n.fleet.Status, Log: n.log,
+	})
 
 	for _, s := range []service{
 		n,
@@ -74,6 +80,7 @@ func (n *Node) wire() (err error) {
 		&worker.Service{Panes: n.panes, Outbox: n.outbox},
 		locks,
 		views,
+		notices,
 		&tab.Service{Panes: n.panes, Show: views.Show},
 		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Sessions: n.roster, PanelID: n.roster.PanelID, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},
@@ -89,6 +96,7 @@ func (n *Node) wire() (err error) {
 		n.pulls.Run,
 		locks.Run,
 		views.Run,
+		notices.Run,
 		n.outbox.Run,
 		handoffs.Run,
 	}

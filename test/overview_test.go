@@ -10,16 +10,11 @@ import (
 	"panemesh/test/harness"
 )
 
-// shellPane makes a Pane that runs a shell, in a repository that is registered already.
-func shellPane(m *harness.Machine, name string) api.CreatedPane {
-	return harness.JSON[api.PanesCreateResult](m, "panes", "create", "--repo", "app", "--name", name, "--tool-command", "sh", "--yes").Items[0]
-}
-
 func TestOverviewTabsAndLinks(t *testing.T) {
 	t.Parallel()
 	laptop, devbox := harness.Pair(t)
-	devbox.OK("repos", "add", "--path", devbox.Repo("app"), "--yes")
-	calm, asking := shellPane(devbox, "calm"), shellPane(devbox, "asking")
+	addRepo(devbox, "app")
+	calm, asking := createPane(devbox, "calm", "--tool-command", "sh"), createPane(devbox, "asking", "--tool-command", "sh")
 	laptop.Until("asking", "overview")
 
 	t.Run("follows the mesh, blocked first", func(t *testing.T) {

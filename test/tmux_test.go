@@ -27,6 +27,11 @@ const attachScript = `before=$(stty -g); sh -c 'echo $$ >"$0"; exec "$@"' "$0" "
 
 func attachInTmux(t *testing.T, m *harness.Machine, cols, rows int, args ...string) *tmux {
 	t.Helper()
+	return runInTmux(t, m, cols, rows, append([]string{"attach"}, args...)...)
+}
+
+func runInTmux(t *testing.T, m *harness.Machine, cols, rows int, args ...string) *tmux {
+	t.Helper()
 	harness.Need(t, "tmux")
 	// A socket's path must be short.
 	dir, err := os.MkdirTemp("", "tmux")
@@ -42,7 +47,7 @@ func attachInTmux(t *testing.T, m *harness.Machine, cols, rows int, args ...stri
 		"set", "-s", "set-clipboard", "on", ";", "set", "-s", "extended-keys", "on", ";", "set", "-g", "status", "off", ";",
 		"new-session", "-d", "-x", strconv.Itoa(cols), "-y", strconv.Itoa(rows), "sh", "-c", attachScript, x.socket + ".pid",
 	}
-	x.run(append(start, x.m.Cmd(append([]string{"attach"}, args...)...).Args...)...)
+	x.run(append(start, x.m.Cmd(args...).Args...)...)
 	x.await("the first frame", func() bool {
 		return x.format("#{pane_title}") != x.format("#{host}") || strings.Contains(x.screen(), "exit")
 	})

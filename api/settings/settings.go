@@ -47,7 +47,8 @@ type Settings struct {
 		// IdleLimit is how long a worker may be ready, with no report, before a wait gives up.
 		IdleLimit Span `toml:"idle_limit"`
 	} `toml:"workers"`
-	Journal struct {
+	Notifications Notifications `toml:"notifications"`
+	Journal       struct {
 		// Retention applies from the daemon's next start.
 		Retention Span `toml:"retention"`
 	} `toml:"journal"`
@@ -115,6 +116,9 @@ func (s *Settings) read(dir datadir.Dir, data []byte) error {
 		line, _ := wrong.Position()
 		return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(wrong.Error(), "toml: "))
 	case err != nil:
+		return err
+	}
+	if err := s.Notifications.Webhook.check(); err != nil {
 		return err
 	}
 	switch path := &s.Worktrees.Dir; {

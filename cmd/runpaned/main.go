@@ -17,6 +17,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/cmd/internal/cli"
 	"panemesh/node"
 	"panemesh/pane/agent/acp"
 	"panemesh/pane/agent/hook"
@@ -33,6 +34,9 @@ Usage:
 `
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == cli.FullVerb {
+		os.Exit(runCLI(os.Args[2:]))
+	}
 	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "runpaned:", err)
 		os.Exit(1)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"net/http"
 	"sync"
 	"time"
 
@@ -26,7 +27,9 @@ type Config struct {
 	Info func() api.MachineInfo
 	// Serve gets the peers' requests, each with an api.Visitor in its context.
 	Serve api.Caller
-	Log   *slog.Logger
+	// Page gets their requests for anything but a command.
+	Page http.Handler
+	Log  *slog.Logger
 }
 
 // settings are the user's choices, which outlast the daemon.

@@ -46,7 +46,7 @@ func (f *Fleet) begin(authKey string) *run {
 		Log:        f.cfg.Log,
 	})
 	r.server = &http.Server{
-		Handler:           f.counted(wire.Handler(f.cfg.Serve)),
+		Handler:           f.counted(f.withPage(wire.Handler(f.cfg.Serve))),
 		ConnContext:       f.identify,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(f.cfg.Log.Handler(), slog.LevelWarn),
@@ -87,6 +87,7 @@ func (f *Fleet) identify(ctx context.Context, c net.Conn) context.Context {
 	if peer.Level == mesh.Full {
 		visitor.Access = api.Full
 	}
+	ctx = context.WithValue(ctx, mineKey{}, peer.Mine)
 	return api.WithVisitor(context.WithValue(ctx, deviceKey{}, peer.Device), visitor)
 }
 

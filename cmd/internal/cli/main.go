@@ -27,10 +27,13 @@ func Main(ctx context.Context, sys System, args []string) int {
 		complete(ctx, sys, args[1:])
 		return 0
 	}
-	s := &session{System: sys}
+	s := &session{System: sys, args: args}
 	line, err := splitLine(args)
 	// A failure to parse the flags must be in JSON too.
 	s.command, s.json = line.command, line.has("--json")
+	if err == nil && line.name == "" && !line.has("--help") && !line.has("-h") && s.canDraw() {
+		line.name, line.command, s.command = api.Dashboard.Name, api.Dashboard.Command, api.Dashboard.Command
+	}
 	if err == nil {
 		root := s.tree(line)
 		root.SetArgs(append(strings.Fields(line.name), line.rest...))

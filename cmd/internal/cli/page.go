@@ -131,6 +131,9 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%dd", d/(24*time.Hour))
 }
 
+// Span is span, for the dashboard.
+func Span(d time.Duration) string { return span(d) }
+
 // where names a row's machine.
 func where(l api.Located) string {
 	if l.Stale {

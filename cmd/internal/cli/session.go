@@ -28,11 +28,14 @@ type System struct {
 	In       io.Reader
 	Out, Err io.Writer
 	Getenv   func(string) string
+	// Displays is nil in runpane itself.
+	Displays Displays
 }
 
 // session is one run of one command.
 type session struct {
 	System
+	args      []string
 	command   *api.Command
 	json, yes bool
 	dir       datadir.Dir

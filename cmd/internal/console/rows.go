@@ -111,3 +111,12 @@ func colour(name string, base uint64) string {
 		return fmt.Sprintf(";%d;5;%d", base+8, n)
 	}
 }
+
+// Styled draws a whole row without moving the cursor, for a program that lays out lines itself.
+func Styled(row api.StyledRow) string {
+	var b strings.Builder
+	for _, run := range row.Runs {
+		b.WriteString(sgr(run.RunStyle) + plain(run.Text))
+	}
+	return b.String() + "\x1b[m"
+}

@@ -1,0 +1,46 @@
+package api
+
+// Dashboard shows the overview on a terminal.
+var Dashboard = declare[Empty, Ack](Command{
+	Name:    "dashboard",
+	Summary: "See every agent of every machine on one screen, and answer those that wait",
+	Details: "`runpane` with no arguments does the same on a terminal. Press ? there for the keys.",
+	Place:   AtClient,
+})
+
+// Web serves the web page on loopback, or says where it is on the tailnet.
+var Web = declare[WebRequest, WebResult](Command{
+	Name:    "web",
+	Summary: "Serve the dashboard as a web page, or show its address for a phone",
+	Details: "It listens on loopback until it is interrupted, and prints an address whose token lets a browser act as you. " +
+		"On the tailnet the daemon serves the page all the time, to the devices that it admits.",
+	Examples: []string{"runpane web", "runpane web --qr"},
+	Place:    AtClient,
+})
+
+// WebRequest is the request of `web`.
+type WebRequest struct {
+	Common
+	Port int  `json:"port,omitempty" flag:"port" value:"number" help:"The port on loopback (default: a free one)"`
+	QR   bool `json:"qr,omitempty" flag:"qr" help:"Only print the page's address on the tailnet, with a QR code"`
+}
+
+// Check implements the rules of Validate that tags cannot state.
+func (r *WebRequest) Check() error {
+	const lastPort = 65535
+	switch {
+	case r.Port > lastPort:
+		return Errorf(CodeInvalid, "--port can be at most %d", lastPort)
+	case r.QR && r.Port != 0:
+		return Errorf(CodeInvalid, "--qr opens no port, so it cannot be combined with --port")
+	case !r.QR && r.Machine != "":
+		return Errorf(CodeInvalid, "web listens only on the machine that it is run on").WithNext("runpane web --qr --machine %s", r.Machine)
+	}
+	return nil
+}
+
+// WebResult is what `web` prints.
+type WebResult struct {
+	Outcome
+	URL string `json:"url"`
+}

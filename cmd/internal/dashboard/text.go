@@ -1,0 +1,97 @@
+package dashboard
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// style is the parameters of an SGR sequence. The colours are the terminal's own, so they suit its theme.
+// lipgloss is not used, because importing it probes the terminal in every process of runpaned.
+type style string
+
+const (
+	plain   style = ""
+	bold    style = "1"
+	dim     style = "2"
+	red     style = "31"
+	green   style = "32"
+	yellow  style = "33"
+	blue    style = "34"
+	magenta style = "35"
+	accent  style = "1;36"
+	alarm   style = "1;31"
+	onDark  style = "48;5;236"
+	onLight style = "48;5;254"
+)
+
+const reset = "\x1b[m"
+
+// paint also holds behind styles that the text has of its own.
+func (s style) paint(text string) string {
+	if s == plain || text == "" {
+		return text
+	}
+	on := "\x1b[" + string(s) + "m"
+	return on + strings.ReplaceAll(text, reset, reset+on) + reset
+}
+
+// clean makes one line of what others chose, which can neither steer the terminal nor turn the line around.
+func clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return ' '
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+func width(text string) int { return ansi.StringWidth(text) }
+
+func cut(text string, cols int) string { return ansi.Truncate(text, max(cols, 0), "…") }
+
+func tail(text string, cols int) string {
+	if over := width(text) - cols; over > 0 {
+		return ansi.TruncateLeft(text, over+1, "…")
+	}
+	return text
+}
+
+// fit cuts or pads text to a width.
+func fit(text string, cols int) string {
+	text = cut(text, cols)
+	return text + strings.Repeat(" ", max(0, cols-width(text)))
+}
+
+// spread puts right at the end of the line, if there is room for it.
+func spread(left, right string, cols int) string {
+	if room := cols - width(right); room > width(left) {
+		return fit(left, room) + right
+	}
+	return fit(left, cols)
+}
+
+// wrap cleans text and breaks it into at most some lines.
+func wrap(text string, cols, most int) []string {
+	lines := strings.Split(ansi.Wrap(clean(text), max(cols, 1), ""), "\n")
+	if most = max(most, 1); len(lines) > most {
+		lines = append(lines[:most-1], cut(strings.Join(lines[most-1:], " "), cols))
+	}
+	return lines
+}
+
+// block makes exactly rows lines of exactly cols columns.
+func block(lines []string, cols, rows int) []string {
+	out := make([]string, max(rows, 0))
+	for i := range out {
+		if i < len(lines) {
+			out[i] = lines[i]
+		}
+		out[i] = fit(out[i], cols)
+	}
+	return out
+}

@@ -1,0 +1,36 @@
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"panemesh/api"
+)
+
+// ServeLocal serves the page on a port of loopback, 0 for any, until ctx ends. Other users of the host can reach
+// that port, so calls need the token in the address that ready gets.
+func ServeLocal(ctx context.Context, caller api.Caller, port int, ready func(address string) error) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if err != nil {
+		return api.Errorf(api.CodeConflict, "port %d cannot be opened: %v", port, errors.Unwrap(err)).WithNext("choose another with --port, or leave that out")
+	}
+	defer listener.Close()
+	host := listener.Addr().String()
+	_, chosen, _ := net.SplitHostPort(host)
+	site := &Site{Caller: caller, Token: rand.Text(), Hosts: func() []string { return []string{host, "localhost:" + chosen} }}
+	// A fragment is sent to no server, whereas a cookie would go to every port of the host.
+	if err := ready("http://" + host + "/#token=" + site.Token); err != nil {
+		return err
+	}
+	server := &http.Server{Handler: site, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

@@ -54,7 +54,7 @@ func TestDashboard(t *testing.T) {
 	x.keys("k", "k", "x", "y")
 	x.awaitText("--force")
 	x.keys("h", "Enter")
-	x.awaitText("agent")
+	x.awaitText("no agent")
 
 	laptop.OK("daemon", "stop")
 	x.awaitText("Reconnecting")

@@ -22,11 +22,8 @@ const headStart = time.Second
 
 func (s *Service) toDesktop(ctx context.Context, n news) error {
 	chosen, err := settings.Load(s.Dir)
-	wanted := runtime.GOOS == "darwin" || os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != ""
-	if asked := chosen.Notifications.Desktop; asked != nil {
-		wanted = *asked
-	}
-	if err != nil || !wanted {
+	hasDisplay := runtime.GOOS == "darwin" || os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != ""
+	if err != nil || !chosen.Notifications.Desktop.Or(hasDisplay) {
 		return err
 	}
 	if !n.watched {

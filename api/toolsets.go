@@ -19,7 +19,7 @@ var (
 		"repos":     {"repos *"},
 		"panes":     {"panes *", "folders *"},
 		"panels":    {"panels *"},
-		"agents":    {"agents *", "workspace state", "watch", "report", "ask", "panels last-message"},
+		"agents":    {"agents *", "workspace state", "watch", "overview", "report", "ask", "panels last-message"},
 		"sessions":  {"sessions *", "lock *"},
 		"git":       gitTools,
 		"docs":      {"docs *"},

@@ -21,7 +21,8 @@ esac
 
 func TestDoctor(t *testing.T) {
 	t.Parallel()
-	m := withStandIns(t, standInTools, "claude", "codex", "agent", "gh", "runpane")
+	m := harness.Solo(t)
+	standInFor(t, m, standInTools, "claude", "codex", "agent", "gh", "runpane")
 	m.Env = append(m.Env, "TMPDIR="+m.Home)
 	m.Write(".panemesh/agents.toml", "[claude]\nnonsense = 1\n")
 	found := findingsOf(m)
@@ -53,6 +54,19 @@ func TestDoctor(t *testing.T) {
 	if files, _ := os.ReadDir(m.Path(".pane")); len(files) != 1 || !strings.Contains(found, "desktop app") {
 		t.Errorf("the desktop app's folder holds %v, and the findings are:\n%s", files, found)
 	}
+}
+
+func TestDoctorSeesAPeerThatIsCutOff(t *testing.T) {
+	t.Parallel()
+	if os.Getenv("PANEMESH_LONG") == "" {
+		t.Skip("it waits for a peer's silence; set PANEMESH_LONG=1")
+	}
+	w := harness.Prepare(t, "laptop", "devbox")
+	laptop := w.Machine("laptop")
+	standInFor(t, laptop, standInTools, "claude", "codex", "agent")
+	w.Join()
+	w.Tailnet.Partition("devbox")
+	laptop.Until("tailnet rule", "doctor")
 }
 
 func TestConfigCommands(t *testing.T) {

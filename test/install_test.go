@@ -132,15 +132,13 @@ loginctl*) echo no ;;
 esac
 `
 
-// withStandIns returns a machine that finds scripts before the host's programs of those names.
-func withStandIns(t *testing.T, script string, names ...string) *harness.Machine {
-	m := harness.Solo(t)
+// standInFor makes a machine find a script before the host's programs of those names.
+func standInFor(t *testing.T, m *harness.Machine, script string, names ...string) {
 	for _, name := range names {
 		m.Write("bin/"+name, script)
 	}
 	m.Write(".profile", `PATH="$HOME/bin:$PATH"`+"\n")
 	m.Env = append(m.Env, "PATH="+m.Path("bin")+":"+filepath.Dir(harness.Program(t, "runpane"))+":/usr/bin:/bin")
-	return m
 }
 
 func findingsOf(m *harness.Machine) (text string) {
@@ -157,7 +155,8 @@ func TestServiceSparesTerminals(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the stand-in is for systemd")
 	}
-	m := withStandIns(t, standInManager, "systemctl", "loginctl", "systemd-run")
+	m := harness.Solo(t)
+	standInFor(t, m, standInManager, "systemctl", "loginctl", "systemd-run")
 	managed := func(when string) {
 		t.Helper()
 		if pid := strings.TrimSpace(m.Read("pid")); pid != fmt.Sprint(m.DaemonPID()) {

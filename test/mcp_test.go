@@ -76,7 +76,7 @@ func (c *mcpClient) call(tool, arguments string, fails bool, want string) {
 func TestMCP(t *testing.T) {
 	t.Parallel()
 	laptop, devbox := harness.Pair(t)
-	c := connectMCP(t, laptop.In(laptop.Repo("app")), "--toolsets", "core,terminal,panels,workspace,agents")
+	c := connectMCP(t, laptop.In(laptop.Repo("app")), "--toolsets", "core,terminal,workspace,agents")
 	for _, tool := range c.do("list", "", "").Tools {
 		if hints := tool.Annotations; tool.Name == "attach" || tool.Name == "ls" && !hints.ReadOnlyHint || tool.Name == "kill" && !hints.DestructiveHint {
 			t.Errorf("the list has %+v", tool)
@@ -85,8 +85,8 @@ func TestMCP(t *testing.T) {
 	c.call("repos_add", `"path":"."`, true, string(api.CodeConfirmation))
 	c.call("repos_add", `"path":".","yes":true`, false, laptop.Path("app"))
 	c.call("new", `"name":"far","machine":"devbox"`, false, `"machine":"devbox"`)
-	c.call("panels_submit", `"panel":"far","text":"echo $((6 * 7))x","yes":true`, false, `"ok":true`)
-	c.call("panels_wait", `"panel":"far","for":"text","contains":"42x","timeoutMs":"1m"`, false, `"ok":true`)
+	c.call("run", `"target":"far","command":"echo $((6 * 7))x; (exit 3)","timeout":"1m"`, true, `"exitCode":3`)
+	c.call("peek", `"target":"far"`, false, "42x")
 	c.call("workspace_write", `"machine":"devbox","path":"~/note","content":"héllo"`, false, `"bytes":6`)
 	c.call("workspace_exec", `"machine":"devbox","command":["cat note; exit 7"]`, true, `"exitCode":7`)
 	c.call("watch", `"since":0,"timeoutMs":0`, false, `"entries":[`)

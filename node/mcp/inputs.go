@@ -40,13 +40,13 @@ type schema struct {
 }
 
 // withheld reports whether a flag is no input: it never ends, reads standard
-// input, or would make a tool that only reads publish something.
+// input, or would make a tool that only reads publish or run something.
 func withheld(c *api.Command, flag string) bool {
 	switch c.Name {
 	case "watch":
 		return flag == "follow" || flag == "format"
 	case "doctor":
-		return flag == "report" || flag == "title" || flag == "body-file"
+		return flag == "report" || flag == "title" || flag == "body-file" || flag == "pane-path"
 	}
 	return flag == "follow" || flag == "stdin" || flag == "no-stdin"
 }

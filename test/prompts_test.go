@@ -91,3 +91,26 @@ func TestFirstPromptOfAProgramThatIsNeverSeenReady(t *testing.T) {
 	awaitText(m, "plain", "got the task")
 	awaitText(m, "restless", "got the task")
 }
+
+func TestDialogBetweenPasteAndEnter(t *testing.T) {
+	t.Parallel()
+	m := harness.Solo(t)
+	addRepo(m, "app")
+	program := m.Write("hasty", `#!/bin/sh
+stty -icanon -echo
+printf '\033]7501;state=working\033\\> '
+head -c 5 >/dev/null
+printf '\033]7501;state=blocked\033\\'
+cat >"$HOME/rest"
+`)
+	m.Write(".panemesh/agents.toml", "[hasty]\ncomposer = '^>'\nprograms = ['"+program+"']\n")
+	createPane(m, "hasty", "--agent", "hasty")
+	awaitStatus(t, m, "hasty", "working")
+	res, code := outcome[api.AgentsSendResult](t, m, "agents", "send", "hasty", "--text", "hello", "--yes")
+	if code != 1 || res.Delivery == nil || res.Delivery.State != api.DeliveryInComposer {
+		t.Errorf("exit %d with %+v", code, res)
+	}
+	if rest, _ := os.ReadFile(m.Path("rest")); len(rest) > 0 {
+		t.Errorf("the dialog read %q", rest)
+	}
+}

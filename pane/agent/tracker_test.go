@@ -107,6 +107,9 @@ func TestStories(t *testing.T) {
 		"death in a turn":              {busyOnA + "exit", "busy", "a:taken:exited:"},
 		"done, and gone at once":       {"osc idle; send a; osc working; osc done; exit", "busy ready", "a:taken:done:"},
 
+		"work after a dialog is not the queue's": {"osc idle; send a; osc working; send b; osc blocked; osc working; osc done; 1s", "busy blocked busy", "a:taken:done:"},
+		"work after a rest is":                   {"osc idle; send a; osc working; send b; osc done; 1s; osc working; osc done; 1s", "busy ready", "a:taken:done: b:taken:done:"},
+
 		"silent work expires":               {"osc working; 4m; output; 4m", "busy", ""},
 		"and its end still counts":          {"osc working; 6m; osc done", "busy unknown ready", ""},
 		"a frozen busy screen expires":      {"screen working; 40s", "busy unknown", ""},

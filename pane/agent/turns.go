@@ -160,9 +160,7 @@ func (t *Tracker) advanceTurns(c *clock, s Sight) (waiting bool) {
 	for _, turn := range slices.Clone(t.Open) {
 		switch v.State {
 		case api.Working:
-			// For a prompt behind another turn, only work that began after it can be its own.
-			ownWork := !turn.Behind || !t.Hooked && v.Since.After(turn.At)
-			if ownWork && (turn.Stage == Sent || turn.Stage == Queued && !turn.Heard) {
+			if !turn.Behind && (turn.Stage == Sent || turn.Stage == Queued && !turn.Heard) {
 				turn.Stage, turn.Evidence = Running, v.Source
 				turn.Delivery = cmp.Or(turn.Delivery, api.DeliveryTaken)
 			}
@@ -173,6 +171,8 @@ func (t *Tracker) advanceTurns(c *clock, s Sight) (waiting bool) {
 				t.close(turn, turn.Outcome)
 			}
 		case api.Idle:
+			// Without hooks, only work after a rest can be its own: after a dialog, the turn ahead goes on.
+			turn.Behind = turn.Behind && t.Hooked
 			waiting = t.settle(c, s, turn) || waiting
 		}
 	}

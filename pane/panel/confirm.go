@@ -59,7 +59,7 @@ func (p *Panel) confirm(ctx context.Context, r Receipt, id, key string, shown bo
 		if key != "" {
 			_ = p.look(ctx) // The write reports an end.
 		}
-		if pressed := p.submitKey(id, key); pressed != "" {
+		if pressed := p.submitKey(id, key, presses == 1); pressed != "" {
 			if err := p.write(ctx, []byte(pressed)); err != nil {
 				return r, err
 			}
@@ -102,7 +102,7 @@ func (p *Panel) confirm(ctx context.Context, r Receipt, id, key string, shown bo
 }
 
 // submitKey returns the key to press now, if there is one and it is safe to press.
-func (p *Panel) submitKey(id, key string) string {
+func (p *Panel) submitKey(id, key string, first bool) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
@@ -111,8 +111,16 @@ func (p *Panel) submitKey(id, key string) string {
 	}
 	p.observe(now)
 	turn, open := p.Tracker.Turn(id)
+	if key == "" || !open || turn.Heard {
+		return ""
+	}
 	// If the agent has left, the paste may be on the shell's command line.
-	if key == "" || !open || turn.Heard || p.asking() || p.deserted() {
+	if p.asking() || p.deserted() {
+		// It was never submitted, so the work that follows the dialog must not pass for its turn.
+		if first && p.asking() {
+			p.Tracker.Abandon(turn, api.DeliveryInComposer)
+			p.step(now)
+		}
 		return ""
 	}
 	// Work that began before this key, on a prompt in the queue or on somebody else's, is no sign of this one.

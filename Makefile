@@ -8,7 +8,7 @@ export CGO_ENABLED := $(if $(RACE),1,0)
 export GOFLAGS := $(shell go env GOFLAGS) -tags=ts_omit_peerapiserver
 GOTEST := go test $(if $(RACE),-race) $(TESTFLAGS)
 
-.PHONY: build test test-long soak fuzz lint demo sandbox agents dist clean
+.PHONY: build test test-long soak bench fuzz lint demo sandbox agents dist clean
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -22,6 +22,9 @@ test-long: agents
 
 soak: agents
 	PANEMESH_SOAK=200 $(GOTEST) -count=1 -timeout 1h -v -run TestSoak ./test
+
+bench:
+	go test -run '^$$' -bench . -benchtime 1x -timeout 1h ./test/bench
 
 FUZZTIME ?= 1m
 fuzz:

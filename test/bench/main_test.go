@@ -1,0 +1,88 @@
+// Package bench measures Panemesh beside tmux and OpenSSH, in one run, and reports the ratios.
+package bench
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"panemesh/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// run runs a program to its end and returns what it printed.
+func run(b *testing.B, cmd *exec.Cmd) string {
+	b.Helper()
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		b.Fatalf("%v: %v\n%s", cmd.Args, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// tmux is a server of its own, with terminals as large and as long as ours.
+type tmux struct {
+	b      *testing.B
+	socket string
+}
+
+func startTmux(b *testing.B) tmux {
+	harness.Need(b, "tmux")
+	dir := b.TempDir()
+	config := filepath.Join(dir, "tmux.conf")
+	if err := os.WriteFile(config, []byte("set -g history-limit 10000\nset -g status off\nset -g default-size 120x40\n"), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	t := tmux{b, filepath.Join(dir, "socket")}
+	t.do("-u", "-f", config, "new-session", "-d", "-s", "first", "bash --norc")
+	b.Cleanup(func() { t.do("kill-server") })
+	return t
+}
+
+func (t tmux) do(args ...string) string {
+	return run(t.b, exec.Command("tmux", append([]string{"-S", t.socket}, args...)...))
+}
+
+// medians times two ways of doing one thing in turns, so that both meet the same load.
+func medians(rounds int, ours, theirs func()) (time.Duration, time.Duration) {
+	var times [2][]time.Duration
+	for range rounds {
+		for i, do := range []func(){ours, theirs} {
+			began := time.Now()
+			do()
+			times[i] = append(times[i], time.Since(began))
+		}
+	}
+	return median(times[0]), median(times[1])
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
+
+// compare reports both times, and ours as a share of the peer's.
+func compare(b *testing.B, peer string, ours, theirs time.Duration) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ours.Seconds()*1000, "ms")
+	b.ReportMetric(theirs.Seconds()*1000, peer+"-ms")
+	b.ReportMetric(float64(ours)/float64(theirs), "x-"+peer)
+}
+
+// residentMB adds up the memory of processes.
+func residentMB(b *testing.B, pids ...int) (total float64) {
+	for _, pid := range pids {
+		kb, err := strconv.ParseFloat(run(b, exec.Command("ps", "-o", "rss=", "-p", fmt.Sprint(pid))), 64)
+		if err != nil {
+			b.Fatal(err)
+		}
+		total += kb / 1024
+	}
+	return total
+}

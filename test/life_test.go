@@ -180,6 +180,13 @@ func archiveInnerRepositories(r lifeRig) {
 	r.same(r.owner.Git(dir+"/sub", "status", "--porcelain"), "?? notes.txt")
 	git(dir+"/sub", "clean", "-qf")
 
+	git(dir+"/sub", "checkout", "-qb", "mine")
+	r.commit(dir+"/sub", "hidden", "")
+	git(dir, "submodule", "-q", "deinit", "--force", "sub")
+	r.refused(pane, "unpushed-commits", "sub")
+	git(dir, "submodule", "-q", "update", "--init")
+	git(dir+"/sub", "branch", "-qD", "mine")
+
 	git(dir, "clone", "-q", r.owner.Path("inner-lib"), "vendor/lib")
 	r.commit(dir+"/vendor/lib", "patch", "")
 	r.refused(pane, "unpushed-commits", "vendor/lib")

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"path/filepath"
@@ -233,6 +234,10 @@ func (c changes) testify(e *api.Unshared, folder string) {
 
 // examineInner walks the disk, because git's own status skips the repositories in ignored folders.
 func (c Checkout) examineInner(ctx context.Context, gitDir string, e *api.Unshared) error {
+	if err := c.examineModules(ctx, filepath.Join(gitDir, "modules"), e); err != nil {
+		return err
+	}
+	defer func() { e.UnpushedRepositories = slices.Compact(slices.Sorted(slices.Values(e.UnpushedRepositories))) }()
 	return filepath.WalkDir(c.Path, func(path string, entry fs.DirEntry, err error) error {
 		dir := filepath.Dir(path)
 		// What cannot be read cannot be removed either.
@@ -252,6 +257,25 @@ func (c Checkout) examineInner(ctx context.Context, gitDir string, e *api.Unshar
 	})
 }
 
+// examineModules finds the commits of submodules that are no longer checked out. They
+// live in the worktree's record, and would go with it.
+func (c Checkout) examineModules(ctx context.Context, modules string, e *api.Unshared) error {
+	return filepath.WalkDir(modules, func(path string, entry fs.DirEntry, err error) error {
+		dir := filepath.Dir(path)
+		if err != nil || entry.Name() != "objects" || !exists(filepath.Join(dir, "HEAD")) {
+			return ctx.Err()
+		}
+		own, err := c.run(ctx, dir, append([]string{"--git-dir", dir, "--work-tree", dir}, ownCommit...)...)
+		if own != "" {
+			e.UnpushedRepositories = append(e.UnpushedRepositories, strings.TrimPrefix(dir, modules+"/"))
+		}
+		return cmp.Or(err, filepath.SkipDir)
+	})
+}
+
+// ownCommit prints a commit that a repository has from nowhere else, if there is one.
+var ownCommit = []string{"rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "refs/stash", "--not", "--remotes", "--tags", "--"}
+
 func (c Checkout) examineRepo(ctx context.Context, dir, name, outerGitDir string, e *api.Unshared) error {
 	found, err := c.changes(ctx, dir, extra{})
 	if err != nil {
@@ -262,7 +286,7 @@ func (c Checkout) examineRepo(ctx context.Context, dir, name, outerGitDir string
 	if err != nil || !strings.HasPrefix(common, c.Path+"/") && !strings.HasPrefix(common, outerGitDir+"/") {
 		return err // Its commits are kept somewhere that stays.
 	}
-	own, err := c.run(ctx, dir, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "refs/stash", "--not", "--remotes", "--tags", "--")
+	own, err := c.run(ctx, dir, ownCommit...)
 	if remotes, _ := c.run(ctx, dir, "remote"); own != "" || remotes == "" && found.head != "" {
 		e.UnpushedRepositories = append(e.UnpushedRepositories, name)
 	}

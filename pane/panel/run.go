@@ -59,8 +59,8 @@ func (p *Panel) typeCommand(ctx context.Context, command string) (*api.RunTyped,
 	var refusal error
 	inFile, began := false, time.Now()
 	_, err = p.await(ctx, startLimit, func(now time.Time) (bool, time.Duration) {
-		ready, again, final := false, time.Duration(0), false
-		if ready, again, final, refusal = p.readyForCommand(now, now.Sub(began)); ready {
+		ready, again, final, why := p.readyForCommand(now, now.Sub(began))
+		if refusal = why; ready {
 			typed = &api.RunTyped{PanelID: p.id, Run: p.Published.Run, After: p.Shell.Started}
 			line, inFile = p.lineFor(command, typed)
 			p.NoteOwed, p.toldSecret = false, false

@@ -22,9 +22,9 @@ import (
 	"panemesh/test/harness"
 )
 
-// bulk is the size of a large file: 1 GB when PANEMESH_BIG_FILES is set.
+// bulk is the size of a large file: 1 GB when PANEMESH_LONG is set.
 func bulk() int64 {
-	if os.Getenv("PANEMESH_BIG_FILES") != "" {
+	if os.Getenv("PANEMESH_LONG") != "" {
 		return 1e9
 	}
 	return 12e6

@@ -13,7 +13,9 @@ const oddDir = `/data/50% of "$HOME" <&> \ é`
 
 func TestSystemdAcceptsTheUnit(t *testing.T) {
 	analyze, err := exec.LookPath("systemd-analyze")
-	if err != nil {
+	if err != nil && os.Getenv("CI") != "" {
+		t.Fatal(err)
+	} else if err != nil {
 		t.Skip("this system has no systemd")
 	}
 	dir := t.TempDir()

@@ -1,0 +1,34 @@
+# A remote host for Panemesh. docs/install.md says how to run it.
+ARG BUILD_IMAGE=docker.io/library/golang:1.26-bookworm
+ARG BASE_IMAGE=docker.io/library/debian:bookworm-slim
+# With PROGRAMS=prebuilt, the programs are taken from bin/ and nothing is compiled.
+ARG PROGRAMS=source
+
+FROM ${BUILD_IMAGE} AS source
+ARG VERSION
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN make build && mkdir /out && cp bin/runpane bin/runpaned /out/
+
+FROM scratch AS prebuilt
+COPY bin/runpane bin/runpaned /out/
+
+FROM ${PROGRAMS} AS programs
+
+FROM ${BASE_IMAGE}
+RUN apt-get update \
+	&& apt-get install -y --no-install-recommends ca-certificates git openssh-client tini \
+	&& rm -rf /var/lib/apt/lists/* \
+	&& useradd --create-home --uid 1000 --shell /bin/bash pane
+COPY --from=programs /out/ /usr/local/bin/
+COPY scripts/container.sh /usr/local/bin/panemesh-container
+USER pane
+ENV HOME=/home/pane SHELL=/bin/bash LANG=C.UTF-8
+WORKDIR /home/pane
+# The data directory, the repositories and the agents' logins.
+VOLUME /home/pane
+HEALTHCHECK --interval=30s --timeout=20s CMD ["runpane", "daemon", "status"]
+ENTRYPOINT ["tini", "--"]
+CMD ["panemesh-container"]

@@ -68,7 +68,8 @@ func runDoctor(ctx context.Context, s *session, req *api.DoctorRequest) (err err
 type examination struct {
 	*session
 	doctor.Findings
-	known api.Checkup
+	known         api.Checkup
+	daemonStarted time.Time
 }
 
 func (s *session) examine(ctx context.Context, req *api.DoctorRequest) *api.DoctorResult {
@@ -89,7 +90,7 @@ func (s *session) examine(ctx context.Context, req *api.DoctorRequest) *api.Doct
 		e.Service(c.Service)
 	}
 	if c.Daemon.Reachable {
-		if list, err := api.WorkspaceList.Call(ctx, s, &api.Empty{}); e.answered("tailnet", err) {
+		if list, err := e.machines(ctx); e.answered("tailnet", err) {
 			c.RemoteSetup.Ready = list.Self.Joined
 			e.Tailnet(list, time.Now())
 		}
@@ -177,7 +178,7 @@ func (e *examination) daemon(ctx context.Context) {
 		e.Fail("daemon", repair, "%v", err)
 		return
 	}
-	if status.Version == api.Version {
+	if e.daemonStarted = status.StartedAt; status.Version == api.Version {
 		e.Fine("daemon", "pid %d, with %s, in %s", status.PID, counted(status.Terminals, "terminal"), e.dir)
 	} else {
 		e.Warn("daemon", repair, "the running daemon is version %s, and runpane is %s", status.Version, api.Version)
@@ -209,6 +210,18 @@ func (e *examination) daemon(ctx context.Context) {
 		if i := slices.IndexFunc(list.Repos, func(r api.Repo) bool { return r.Active }); i >= 0 {
 			h.Repos.Active = &list.Repos[i]
 		}
+	}
+}
+
+// machines gives a daemon that has only just started the time to connect.
+func (e *examination) machines(ctx context.Context) (*api.WorkspaceListResult, error) {
+	const connectTime = 15 * time.Second
+	for {
+		list, err := api.WorkspaceList.Call(ctx, e.session, &api.Empty{})
+		if err != nil || list.Self.Joined || !list.Self.Workspace.Enabled || time.Since(e.daemonStarted) > connectTime {
+			return list, err
+		}
+		time.Sleep(250 * time.Millisecond)
 	}
 }
 

@@ -98,7 +98,8 @@ func (r *PanelsOpenRequest) Check() error {
 		return Errorf(CodeTooLarge, "--url is longer than %d bytes", longestURL)
 	case r.URL != "":
 		u, err := url.Parse(r.URL)
-		if err != nil || !((u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" || u.Scheme == "file" && u.Path != "") {
+		usable := err == nil && ((u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" || u.Scheme == "file" && u.Path != "")
+		if !usable {
 			return Errorf(CodeInvalid, "--url %q is not an http, https or file address", r.URL)
 		}
 	}

@@ -21,6 +21,7 @@ func TestDashboard(t *testing.T) {
 	x.awaitText("Press n")
 	x.keys("n", "first", "Enter", "Enter", "C-u", "shell", "Enter", "Enter")
 	x.awaitText("Created first.")
+	x.awaitText("first · bash")
 	x.keys("s", "echo sent-$((6*7))", "Enter")
 	x.awaitText("sent-42")
 
@@ -54,7 +55,7 @@ func TestDashboard(t *testing.T) {
 	x.keys("k", "k", "x", "y")
 	x.awaitText("--force")
 	x.keys("h", "Enter")
-	x.awaitText("no agent")
+	x.awaitText("Handed asking off to laptop.")
 
 	laptop.OK("daemon", "stop")
 	x.awaitText("Reconnecting")
@@ -64,7 +65,7 @@ func TestDashboard(t *testing.T) {
 	})
 	x.keys("/", "first", "Enter", "x", "y")
 	x.awaitText("Archived first.")
-	x.keys("Escape")
+	x.keys("/", "C-u", "devbox", "Enter")
 	devbox.OK("daemon", "stop")
 	x.awaitText("devbox is unreachable")
 	x.keys("q")

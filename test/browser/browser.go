@@ -57,7 +57,7 @@ func Start(t *testing.T, rules ...string) *Browser {
 		address = strings.Fields(string(text))
 		return len(address) == 2
 	})
-	conn, _, err := websocket.Dial(t.Context(), "ws://127.0.0.1:"+address[0]+address[1], nil) //nolint:bodyclose // Dial does.
+	conn, _, err := websocket.Dial(t.Context(), "ws://127.0.0.1:"+address[0]+address[1], nil)
 	if err != nil {
 		t.Fatal(err)
 	}

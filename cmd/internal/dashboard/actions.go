@@ -33,7 +33,9 @@ type outcome struct {
 func (m *model) conclude(o outcome) {
 	if o.err == nil {
 		m.say(green, o.text)
-		m.choose(o.paneID)
+		if !m.choose(o.paneID) {
+			m.created = o.paneID
+		}
 		return
 	}
 	e := api.AsError(o.err)

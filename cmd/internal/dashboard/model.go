@@ -27,6 +27,8 @@ type model struct {
 	rows   []row
 	// at is the selected row, and top the first that is shown.
 	at, top int
+	// created is a Pane to select when the overview brings it, unless a key comes first.
+	created string
 
 	watched  watched
 	unwatch  func()
@@ -167,6 +169,9 @@ func (m *model) arrange() {
 	if !had || !m.choose(was.key()) && !m.choose(was.pane.ID) {
 		m.move(0)
 	}
+	if m.choose(m.created) {
+		m.created = ""
+	}
 }
 
 func matches(pane *api.FleetPane, filter string) bool {
@@ -252,7 +257,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	if m.overview == nil {
 		return nil
 	}
-	m.status = status{}
+	m.status, m.created = status{}, ""
 	page := max(1, m.layout().listHeight-2)
 	steps := map[string]int{
 		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -page, "pgdown": page,

@@ -63,4 +63,9 @@ func TestTheSelectionMovesOnlyWhenAsked(t *testing.T) {
 			t.Errorf("after %+v the selection is %s", step.update, at.key())
 		}
 	}
+	m.conclude(outcome{paneID: "pane3"})
+	m.take(api.OverviewUpdate{Overview: fleetOf(4, "p")})
+	if at, _ := m.selected(); at.key() != "pane3" {
+		t.Errorf("a Pane that was created before it was listed left the selection on %s", at.key())
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -32,26 +33,32 @@ func installed(t *testing.T, m *harness.Machine, args ...string) harness.Result 
 // another version of the same length written into them, and with a script for runpaned if one is given.
 func publish(t *testing.T, m *harness.Machine, version, runpaned string) (path string) {
 	t.Helper()
-	var archive bytes.Buffer
-	packed, _ := gzip.NewWriterLevel(&archive, gzip.NoCompression)
+	name := fmt.Sprintf("panemesh_%s_%s_%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
+	path = m.Write("releases/"+name, "")
+	archive, err := os.Create(path)
+	sum := sha256.New()
+	packed, _ := gzip.NewWriterLevel(io.MultiWriter(archive, sum), gzip.NoCompression)
 	files := tar.NewWriter(packed)
 	for _, name := range []string{"runpane", "runpaned"} {
-		program := []byte(runpaned)
+		program, readErr := []byte(runpaned), error(nil)
 		if name != "runpaned" || runpaned == "" {
-			program = bytes.ReplaceAll([]byte(m.Read(harness.Program(t, name))), []byte(api.Version), []byte(version))
+			program, readErr = os.ReadFile(harness.Program(t, name))
 		}
-		err := files.WriteHeader(&tar.Header{Name: "panemesh/" + name, Mode: 0o755, Size: int64(len(program))})
-		if _, writeErr := files.Write(program); err != nil || writeErr != nil {
-			t.Fatal(err, writeErr)
+		for _, part := range bytes.SplitAfter(program, []byte(api.Version)) {
+			if bytes.HasSuffix(part, []byte(api.Version)) {
+				copy(part[len(part)-len(version):], version)
+			}
 		}
+		headErr := files.WriteHeader(&tar.Header{Name: "panemesh/" + name, Mode: 0o755, Size: int64(len(program))})
+		_, writeErr := files.Write(program)
+		err = errors.Join(err, readErr, headErr, writeErr)
 	}
-	if err := errors.Join(files.Close(), packed.Close()); err != nil {
+	if err := errors.Join(err, files.Close(), packed.Close(), archive.Close()); err != nil {
 		t.Fatal(err)
 	}
-	name := fmt.Sprintf("panemesh_%s_%s_%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
 	listed, _ := os.ReadFile(m.Path("releases/checksums.txt"))
-	m.Write("releases/checksums.txt", fmt.Sprintf("%s%x  %s\r\n", listed, sha256.Sum256(archive.Bytes()), name))
-	return m.Write("releases/"+name, archive.String())
+	m.Write("releases/checksums.txt", fmt.Sprintf("%s%x  %s\r\n", listed, sum.Sum(nil), name))
+	return path
 }
 
 func terminalPIDs(m *harness.Machine) (pids []int) {

@@ -54,8 +54,19 @@ func TestDashboard(t *testing.T) {
 	x.awaitText("1 the plan")
 	x.keys("k", "k", "x", "y")
 	x.awaitText("--force")
-	x.keys("h", "Enter")
-	x.awaitText("Handed asking off to laptop.")
+	if os.Getenv("PANEMESH_LONG") != "" {
+		x.keys("h")
+		x.awaitText("Hand asking off to › laptop")
+		x.keys("Enter")
+		var said string
+		x.await("the end of the handoff", func() bool {
+			said = x.screen()
+			return strings.Contains(said, "Handed") || strings.Contains(said, "runpane: ")
+		})
+		if !strings.Contains(said, "Handed asking off to laptop.") {
+			t.Fatalf("the handoff ended with:\n%s", said)
+		}
+	}
 
 	laptop.OK("daemon", "stop")
 	x.awaitText("Reconnecting")

@@ -55,17 +55,13 @@ func TestDashboard(t *testing.T) {
 	x.keys("k", "k", "x", "y")
 	x.awaitText("--force")
 	if os.Getenv("PANEMESH_LONG") != "" {
+		// Only an agent can be moved, and the shell counted as one only while it asked.
+		devbox.OK("agents", "set", asking.PanelID, "--state", "idle")
+		x.awaitText("✓ ready")
 		x.keys("h")
 		x.awaitText("Hand asking off to › laptop")
 		x.keys("Enter")
-		var said string
-		x.await("the end of the handoff", func() bool {
-			said = x.screen()
-			return strings.Contains(said, "Handed") || strings.Contains(said, "runpane: ")
-		})
-		if !strings.Contains(said, "Handed asking off to laptop.") {
-			t.Fatalf("the handoff ended with:\n%s", said)
-		}
+		x.awaitText("Handed asking off to laptop.")
 	}
 
 	laptop.OK("daemon", "stop")

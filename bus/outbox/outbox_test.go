@@ -29,6 +29,7 @@ func (p *peer) set(change func()) {
 	p.changed = make(chan struct{})
 	p.mu.Unlock()
 	time.Sleep(time.Hour)
+	synctest.Wait()
 }
 
 func (p *peer) start(t *testing.T, dir datadir.Dir) (o *Outbox, stop func()) {

@@ -6,7 +6,8 @@ AGENTS := test/agentclis
 export CGO_ENABLED := $(if $(RACE),1,0)
 # Without this tag tsnet listens on a TCP port of the host, for a Tailscale feature that is not used.
 export GOFLAGS := $(shell go env GOFLAGS) -tags=ts_omit_peerapiserver
-GOTEST := go test $(if $(RACE),-race) $(TESTFLAGS)
+# The end-to-end tests mostly wait, so more of them run at once than there may be cores.
+GOTEST := go test -parallel 6 $(if $(RACE),-race) $(TESTFLAGS)
 
 .PHONY: build test test-long soak bench fuzz lint demo sandbox agents dist clean
 

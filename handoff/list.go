@@ -52,12 +52,12 @@ func noSuch(id string) error {
 
 func statusOf(h api.Handoff) *api.HandoffStatusResult {
 	res := &api.HandoffStatusResult{Outcome: api.Done, Handoff: h}
-	switch {
-	case h.State == api.HandoffUnknown:
+	switch h.State {
+	case api.HandoffUnknown:
 		res.NextCommand = "runpane handoff cancel " + h.ID + " --force"
-	case h.State == api.HandoffWaiting:
+	case api.HandoffWaiting:
 		res.NextCommand = "runpane handoff cancel " + h.ID
-	case h.State == api.HandoffDone:
+	case api.HandoffDone:
 		res.NextCommand = "runpane panels screen --panel " + h.Pane.PanelID
 	}
 	return res

@@ -146,9 +146,10 @@ func instructions(mode string, git api.HandoffGit, report string) string {
 	} else {
 		steps = append(steps, "Run the checks under How to verify, before you change anything.", "Continue with the next steps.")
 	}
-	if mode == api.HandoffByNote {
+	switch mode {
+	case api.HandoffByNote:
 		steps = append(steps, fmt.Sprintf("Push your commits to the original branch with `git push %s HEAD:%s`. Never force.", git.Remote, git.Branch))
-	} else if mode == api.HandoffCarry {
+	case api.HandoffCarry:
 		steps = append(steps, "The uncommitted work that `git status` shows came with the task, and nothing was pushed. Push only if the note says so.")
 	}
 	if report != "" {

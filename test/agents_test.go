@@ -206,9 +206,9 @@ func TestGuardsOfAPrompt(t *testing.T) {
 	m, agent := withStandIn(t, standin.Cursor)
 	panel := readyAgent(m, "task", "cursor")
 	m.OK("agents", "set", panel, "--name", "reviewer")
-	refuse := func(code api.Code, text string, flags ...string) *api.Error {
+	refuse := func(code api.Code, text string, flags ...string) (next string) {
 		failure, _ := m.Fails(code, append([]string{"agents", "send", "reviewer", "--text", text, "--yes"}, flags...)...)
-		return failure
+		return failure.Next
 	}
 	refuse(api.CodeRefused, "!rm -rf .")
 	refuse(api.CodeInvalid, "a\x1b[201~\rb")
@@ -230,8 +230,8 @@ func TestGuardsOfAPrompt(t *testing.T) {
 		t.Fatalf("the turn is %+v", blocked.TurnResult)
 	}
 	before := agent.Input()
-	if failure := refuse(api.CodeRefused, "go on"); !strings.Contains(failure.Next, "agents answer") {
-		t.Errorf("the refusal is %+v", failure)
+	if next := refuse(api.CodeRefused, "go on"); !strings.Contains(next, "agents answer") {
+		t.Errorf("the refusal suggests %q", next)
 	}
 	m.Fails(api.CodeConflict, "agents", "answer", panel, "--id", "q-stale", "--choice", "1")
 	m.Fails(api.CodeRefused, "agents", "answer", panel, "--id", blocked.Question.ID, "--text", "perhaps")

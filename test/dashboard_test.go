@@ -88,12 +88,6 @@ func typists(m *harness.Machine, panel string) (n int) {
 	return n
 }
 
-func needLong(t *testing.T) {
-	if os.Getenv("PANEMESH_LONG") == "" {
-		t.Skip("it takes long; set PANEMESH_LONG=1")
-	}
-}
-
 func TestDashboardWith200Panes(t *testing.T) {
 	needLong(t)
 	t.Parallel()

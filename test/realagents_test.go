@@ -273,7 +273,8 @@ func TestRealACPAgent(t *testing.T) {
 func TestSoak(t *testing.T) {
 	prompts, _ := strconv.Atoi(os.Getenv("PANEMESH_SOAK"))
 	if prompts == 0 {
-		prompts = 4
+		needLong(t)
+		prompts = 20
 	}
 	t.Parallel()
 	r, inside := withRealAgents(t)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -206,7 +207,12 @@ func TestRunMeetsOtherPrograms(t *testing.T) {
 			t.Errorf("leaving gave %+v", res)
 		}
 		x.gives("echo \"[$INNER]\"", 0, "[]\n")
-		for _, shell := range []string{harness.Need(t, "zsh") + " -f", harness.Need(t, "fish")} {
+		shells, fish := []string{harness.Need(t, "zsh") + " -f"}, harness.Need(t, "fish")
+		// Out of reach of the integration, only a fish that marks its own prompts can be driven.
+		if version, _ := exec.Command(fish, "--version").Output(); !strings.Contains(string(version), "version 3.") {
+			shells = append(shells, fish)
+		}
+		for _, shell := range shells {
 			x.asks("script -q -c '"+shell+"' /dev/null", api.PromptShell)
 			x.gives("echo 'é!'\nsh -c 'exit 6'", 6, "é!\n")
 			x.gives("echo "+strings.Repeat("x", 3000)+" | wc -c | tr -d ' '", 0, "3001\n")

@@ -58,21 +58,9 @@ func folderOf(repo api.RepoRecord) string {
 	return fmt.Sprintf("%s-%d", strings.TrimPrefix(strings.Join(strings.Fields(filepath.Base(repo.Path)), "-"), "."), repo.ID)
 }
 
-// takeRepo makes worktrees in one repository one after another, so that each gets the name that it planned.
-func (s *Service) takeRepo(ctx context.Context, path string) (release func(), err error) {
-	stored, _ := s.creating.LoadOrStore(path, make(chan struct{}, 1))
-	slot := stored.(chan struct{})
-	select {
-	case slot <- struct{}{}:
-		return func() { <-slot }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
 // makeWorktree makes a Pane without panels.
 func (s *Service) makeWorktree(ctx context.Context, order paneOrder) (plan panePlan, err error) {
-	release, err := s.takeRepo(ctx, order.repo.Path)
+	release, err := s.creating.Take(ctx, order.repo.Path)
 	if err != nil {
 		return plan, err
 	}
@@ -130,7 +118,7 @@ func (s *Service) finishPlans(ctx context.Context) {
 		if durable.Load(s.planPath(entry.Name()), &plan) != nil {
 			continue
 		}
-		release, err := s.takeRepo(ctx, plan.Worktree.Repo)
+		release, err := s.creating.Take(ctx, plan.Worktree.Repo)
 		if err != nil {
 			return
 		}

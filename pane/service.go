@@ -26,8 +26,8 @@ type Service struct {
 	panels *panel.Set
 	// changing serialises the changes to repository and Pane records.
 	changing sync.Mutex
-	// creating holds a channel of one slot for each repository, by path.
-	creating   sync.Map
+	// creating makes the worktrees of a repository, by path, one after another, so that each gets the name that it planned.
+	creating   Slots
 	identified atomic.Pointer[identified]
 }
 

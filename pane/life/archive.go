@@ -58,7 +58,7 @@ func (s *Service) load(id string) (*dossier, error) {
 
 // takeDossier is take for a Pane that may be archived.
 func (s *Service) takeDossier(ctx context.Context, id string) (d *dossier, release func(), err error) {
-	if release, err = s.take(ctx, id); err != nil {
+	if release, err = s.busy.Take(ctx, id); err != nil {
 		return nil, nil, err
 	}
 	if d, err = s.load(id); err != nil {

@@ -4,7 +4,6 @@ package life
 
 import (
 	"context"
-	"sync"
 
 	"panemesh/api"
 	"panemesh/bus"
@@ -15,8 +14,8 @@ import (
 type Service struct {
 	Panes *pane.Service
 
-	// busy holds a channel of one slot for each Pane, by id.
-	busy sync.Map
+	// busy lets one command at a time change a Pane's worktree, by id.
+	busy pane.Slots
 }
 
 // Register adds the handlers.
@@ -34,24 +33,12 @@ func (s *Service) Register(h api.Handlers) {
 	s.registerGit(h)
 }
 
-// take waits until no other command is changing a Pane's worktree.
-func (s *Service) take(ctx context.Context, id string) (release func(), err error) {
-	stored, _ := s.busy.LoadOrStore(id, make(chan struct{}, 1))
-	slot := stored.(chan struct{})
-	select {
-	case slot <- struct{}{}:
-		return func() { <-slot }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// takePane is take for the Pane that a selector stands for, as it is once its turn has come.
+// takePane takes the Pane that a selector stands for, as it is once its turn has come.
 func (s *Service) takePane(ctx context.Context, selector string) (pane api.PaneRecord, release func(), err error) {
 	if pane, err = s.Panes.Pane(selector); err != nil {
 		return pane, nil, err
 	}
-	if release, err = s.take(ctx, pane.ID); err != nil {
+	if release, err = s.busy.Take(ctx, pane.ID); err != nil {
 		return pane, nil, err
 	}
 	if pane, err = s.Panes.Pane(pane.ID); err != nil {

@@ -43,6 +43,10 @@ const (
 	linger = 50 * time.Millisecond
 )
 
+// MemoryLimit is the soft limit, in bytes, that suits a process with a node. Without
+// one, the tailnet's packet buffers take it to 500 MB during a large copy.
+const MemoryLimit = 160 << 20
+
 // Config describes a node.
 type Config struct {
 	// Dir holds the node's keys, which are its login.

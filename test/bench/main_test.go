@@ -3,6 +3,7 @@ package bench
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,7 +16,12 @@ import (
 	"panemesh/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	if args := os.Args[1:]; len(args) == 5 && args[0] == bareNodeArg {
+		log.Fatal(bareNode(args[1], args[2], args[3], args[4]))
+	}
+	harness.Main(m)
+}
 
 // run runs a program to its end and returns what it printed.
 func run(b *testing.B, cmd *exec.Cmd) string {
@@ -67,11 +73,13 @@ func median(times []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
+func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
+
 // compare reports both times, and ours as a share of the peer's.
 func compare(b *testing.B, peer string, ours, theirs time.Duration) {
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ours.Seconds()*1000, "ms")
-	b.ReportMetric(theirs.Seconds()*1000, peer+"-ms")
+	b.ReportMetric(ms(ours), "ms")
+	b.ReportMetric(ms(theirs), peer+"-ms")
 	b.ReportMetric(float64(ours)/float64(theirs), "x-"+peer)
 }
 

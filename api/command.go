@@ -101,8 +101,9 @@ type Command struct {
 	request, result reflect.Type
 }
 
-// Op is a Command with the types of its request and result.
-type Op[Req, Res any] struct{ *Command }
+// Op is a Command with the types of its request and result. Embedding the Command
+// would have each of its methods compiled again for every Op, in every package that uses one.
+type Op[Req, Res any] struct{ Command *Command }
 
 var table []*Command
 

@@ -157,7 +157,7 @@ func (m *machine) want(req api.WatchRequest, want string) *api.WatchResult {
 const firstUse = "RESET first-use"
 
 func TestKindsMatchTheFlags(t *testing.T) {
-	for _, f := range api.Watch.Fields() {
+	for _, f := range api.Watch.Command.Fields() {
 		if f.JSON == "kinds" || f.JSON == "until" {
 			if got, want := slices.Sorted(slices.Values(f.Enum)), slices.Sorted(maps.Keys(api.WatchKinds)); !slices.Equal(got, want) {
 				t.Errorf("%s takes %v, want %v", f.Label(), got, want)

@@ -96,7 +96,7 @@ func must[Req, Res any](d *daemon, op api.Op[Req, Res], req *Req) *Res {
 	d.t.Helper()
 	res, err := op.Call(d.t.Context(), d.handlers, req)
 	if err != nil {
-		d.t.Fatalf("%s: %v", op.Name, err)
+		d.t.Fatalf("%s: %v", op.Command.Name, err)
 	}
 	return res
 }

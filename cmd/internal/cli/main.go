@@ -32,7 +32,7 @@ func Main(ctx context.Context, sys System, args []string) int {
 	// A failure to parse the flags must be in JSON too.
 	s.command, s.json = line.command, line.has("--json")
 	if err == nil && line.name == "" && !line.has("--help") && !line.has("-h") && s.canDraw() {
-		line.name, line.command, s.command = api.Dashboard.Name, api.Dashboard.Command, api.Dashboard.Command
+		line.name, line.command, s.command = api.Dashboard.Command.Name, api.Dashboard.Command, api.Dashboard.Command
 	}
 	if err == nil {
 		root := s.tree(line)

@@ -13,6 +13,7 @@ import (
 	"panemesh/api/settings"
 	"panemesh/bus"
 	"panemesh/handoff/commits"
+	"panemesh/handoff/note"
 	"panemesh/pane/agent/transcript"
 	"panemesh/pane/panel"
 )
@@ -168,7 +169,7 @@ func (s *Service) study(ctx context.Context, j *job, a *leaving, p *panel.Panel)
 	case moves && same && a.Session != "" && rules.Resumes():
 		a.Conversation, a.File = a.Session, filepath.Base(a.Transcript)
 	default:
-		a.Note = noteOf(j.Source.Name, cmp.Or(a.Type, "the program"), account, p.Screen(200).Text)
+		a.Note = note.Of(j.Source.Name, cmp.Or(a.Type, "the program"), account, p.Screen(200).Text)
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"panemesh/bus"
 	"panemesh/bus/outbox"
 	"panemesh/handoff/commits"
+	"panemesh/handoff/destination"
 	"panemesh/pane"
 	"panemesh/pane/worktree"
 )
@@ -143,13 +144,13 @@ func (s *Service) order(req *api.HandoffRequest) (o api.HandoffOrder, err error)
 	if req.Template {
 		return o, nil
 	}
-	words, err := parseDestination(strings.Join(req.Destination, " "), func(word string) bool {
+	words, err := destination.Parse(strings.Join(req.Destination, " "), func(word string) bool {
 		return slices.ContainsFunc(s.machines.Machines(), func(id string) bool { return strings.EqualFold(s.nameOf(id), word) })
 	})
 	if err != nil {
 		return o, err
 	}
-	machine, tool, err := words.overlay(req)
+	machine, tool, err := words.Overlay(req)
 	if o.Tool = tool; err == nil && machine != "" {
 		o.To, err = s.machines.Resolve(machine)
 	}

@@ -10,6 +10,7 @@ import (
 	"panemesh/api"
 	"panemesh/bus"
 	"panemesh/bus/durable"
+	"panemesh/handoff/note"
 	"panemesh/pane/worktree"
 )
 
@@ -25,7 +26,7 @@ func (s *Service) start(ctx context.Context, req *api.HandoffStartRequest, strea
 			standing, _ := s.git(ctx).Standing(ctx, j.Source.Path, false)
 			j.Git = standing.HandoffGit
 		}
-		return &api.HandoffResult{Outcome: api.Done, Template: template(s.originOf(&j))}, nil
+		return &api.HandoffResult{Outcome: api.Done, Template: note.Template(s.originOf(&j))}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -74,12 +75,12 @@ func (s *Service) locate(ctx context.Context, j *job) (err error) {
 	return nil
 }
 
-func (s *Service) originOf(j *job) origin {
-	o := origin{machine: s.Panes.Machine(), pane: j.Source.PaneID, panel: j.Order.ReportTo, git: j.Git}
-	if panel, err := s.Panes.Roster.Panel(api.Common{}, o.panel); err == nil {
-		o.pane = cmp.Or(o.pane, panel.Value.PaneID)
+func (s *Service) originOf(j *job) note.Origin {
+	o := note.Origin{Machine: s.Panes.Machine(), Pane: j.Source.PaneID, Panel: j.Order.ReportTo, Git: j.Git}
+	if panel, err := s.Panes.Roster.Panel(api.Common{}, o.Panel); err == nil {
+		o.Pane = cmp.Or(o.Pane, panel.Value.PaneID)
 	}
-	o.session = s.sessionOf(o.pane)
+	o.Session = s.sessionOf(o.Pane)
 	return o
 }
 
@@ -130,7 +131,7 @@ func (s *Service) prepare(ctx context.Context, j *job, dry bool) error {
 		j.Destination.Machine = new(j.Destination.Name)
 	}
 	if j.Order.Note+j.Order.NoteFile != "" {
-		found, err := checkNote(j.Order.Note)
+		found, err := note.Check(j.Order.Note)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/bus/durable"
+	"panemesh/handoff/note"
 )
 
 // step does a job's present step and names the next. forward also ends when the handoff is cancelled.
@@ -140,8 +141,8 @@ func (s *Service) ask(ctx context.Context, t *task, j *job) error {
 		if agent.Note != "" && j.Order.Note != "" {
 			agent.Note += "\n\n"
 		}
-		if agent.Note += body(j.Order.Note); agent.Note != "" {
-			agent.Note = s.originOf(j).frontMatter() + agent.Note + instructions(j.Mode, j.Git, j.ReportBack)
+		if agent.Note += note.Body(j.Order.Note); agent.Note != "" {
+			agent.Note = s.originOf(j).FrontMatter() + agent.Note + note.Instructions(j.Mode, j.Git, j.ReportBack)
 		}
 		req.Agents = append(req.Agents, agent.ArrivingAgent)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/keyname"
 	"panemesh/pane/screen"
 )
 
@@ -66,7 +67,7 @@ const (
 func (p *Panel) Input(ctx context.Context, req *api.PanelsInputRequest) (api.Sent, error) {
 	return p.press(ctx, req.ExpectAgent, func(modes screen.Modes) ([]string, error) {
 		if req.Keys != "" {
-			return encodeKeys(splitKeys(req.Keys), modes.AppCursor)
+			return keyname.Encode(keyname.Split(req.Keys), modes.AppCursor)
 		}
 		return []string{req.Text + string(req.Data)}, nil
 	})

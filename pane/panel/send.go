@@ -8,6 +8,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/pane/keeper"
+	"panemesh/pane/keyname"
 	"panemesh/pane/screen"
 )
 
@@ -22,7 +23,7 @@ func (p *Panel) RefuseOwn(from api.Standpoint) error {
 // Send types text, then keys, then perhaps Enter.
 func (p *Panel) Send(ctx context.Context, req *api.SendRequest) (api.Sent, error) {
 	return p.press(ctx, req.ExpectAgent, func(modes screen.Modes) ([]string, error) {
-		keys, err := encodeKeys(req.Keys, modes.AppCursor)
+		keys, err := keyname.Encode(req.Keys, modes.AppCursor)
 		if req.Text != "" {
 			keys = append([]string{req.Text}, keys...)
 		}
@@ -35,7 +36,7 @@ func (p *Panel) Send(ctx context.Context, req *api.SendRequest) (api.Sent, error
 
 // SendKeys presses the words that name keys, and types the others.
 func (p *Panel) SendKeys(ctx context.Context, req *api.SendKeysRequest) (api.Sent, error) {
-	return p.press(ctx, req.ExpectAgent, func(modes screen.Modes) ([]string, error) { return encodeWords(req.Keys, modes.AppCursor) })
+	return p.press(ctx, req.ExpectAgent, func(modes screen.Modes) ([]string, error) { return keyname.EncodeWords(req.Keys, modes.AppCursor) })
 }
 
 // Paste sends text as a terminal does when a person pastes it.

@@ -1,4 +1,4 @@
-package handoff
+package destination
 
 import (
 	"strings"
@@ -9,11 +9,11 @@ import (
 
 func TestDestination(t *testing.T) {
 	parse := func(text string, req api.HandoffRequest) (string, error) {
-		d, err := parseDestination(text, func(word string) bool { return word == "opus-box" })
+		d, err := Parse(text, func(word string) bool { return word == "opus-box" })
 		if err != nil {
 			return "", err
 		}
-		machine, tool, err := d.overlay(&req)
+		machine, tool, err := d.Overlay(&req)
 		return strings.Join([]string{machine, tool.Agent, tool.Model, tool.Effort}, "|"), err
 	}
 	for text, want := range map[string]string{
@@ -41,39 +41,5 @@ func TestDestination(t *testing.T) {
 		if _, err := parse(text, api.HandoffRequest{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error with %q", text, err, want)
 		}
-	}
-}
-
-func TestNote(t *testing.T) {
-	blank := template(origin{machine: "laptop", git: api.HandoffGit{Branch: "a#b"}})
-	note := strings.ReplaceAll(blank, "-->\n", "-->\nNone\n")
-	edit := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(note) }
-	for name, text := range map[string]string{
-		"plain": note, "BOM": "\ufeff" + note, "CRLF": edit("\n", "\r\n"), "CR": edit("\n", "\r"), "upper case": strings.ToUpper(note),
-		"levels": edit("## G", "# G", "## ", "###### "), "no front matter": body(note), "no last newline": strings.TrimSpace(note),
-		"decorated": edit("## Goal", "## 1. **Goal:** ##", "Done and", "Done &"), "underlined": edit("## Goal", "Goal\n----"),
-		"a comment in a script": edit("work. -->\nNone", "work. -->\n```sh\n# build\nmake\n```"),
-	} {
-		if found, err := checkNote(text); err != nil || len(found) != 9 {
-			t.Errorf("%s: %v", name, err)
-		}
-		if got := body(text); !strings.HasPrefix(strings.ToLower(got), "# handoff") || strings.Contains(got, "\r") {
-			t.Errorf("%s: the body is %.40q", name, got)
-		}
-	}
-	for text, want := range map[string]string{
-		"":                                     "missing these sections: Goal, Current state",
-		blank:                                  "empty: Goal, Current state",
-		edit("## Open questions", ""):          "missing these sections: Open questions",
-		edit("## Goal", "## Goal\n### Detail"): "empty: Goal",
-		edit("## Goal", "```\n## Goal\n```"):   "missing these sections: Goal",
-		edit("## Goal", "<!--\n## Goal\n-->"):  "missing these sections: Goal",
-	} {
-		if _, err := checkNote(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-	if text := "---\n\nProse between rules.\n\n---\n# Goal"; body(text) != text {
-		t.Errorf("text was taken for front matter: %q", body(text))
 	}
 }

@@ -1,4 +1,5 @@
-package handoff
+// Package destination reads the words that say where a handoff goes, such as "codex high on devbox".
+package destination
 
 import (
 	"cmp"
@@ -10,8 +11,8 @@ import (
 	"panemesh/api"
 )
 
-// destination is what the words of a handoff say. Each part may be empty.
-type destination struct {
+// Words is what the words of a handoff say. Each part may be empty.
+type Words struct {
 	machine, agent, model, effort string
 	local                         bool
 }
@@ -28,9 +29,9 @@ var (
 	modelName  = regexp.MustCompile(`^[A-Za-z0-9._:/-]+$`)
 )
 
-// parseDestination sorts words into their classes. isMachine keeps a machine
+// Parse sorts words into their classes. isMachine keeps a machine
 // called opus-box from being taken for a model.
-func parseDestination(text string, isMachine func(string) bool) (d destination, err error) {
+func Parse(text string, isMachine func(string) bool) (d Words, err error) {
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	var machines, agents, models, levels []string
 	for i := 0; i < len(words); i++ {
@@ -74,8 +75,8 @@ func parseDestination(text string, isMachine func(string) bool) (d destination, 
 	return d, err
 }
 
-// overlay lets the flags override the words, and checks the result.
-func (d destination) overlay(req *api.HandoffRequest) (machine string, tool api.Tool, err error) {
+// Overlay lets the flags override the words, and checks the result.
+func (d Words) Overlay(req *api.HandoffRequest) (machine string, tool api.Tool, err error) {
 	agent := cmp.Or(req.Agent, d.agent)
 	tool = api.Tool{Agent: cmp.Or(agentWords[strings.ToLower(agent)], agent), Command: req.ToolCommand, AgentOptions: api.AgentOptions{
 		Model: cmp.Or(req.Model, d.model), Effort: strings.ToLower(cmp.Or(req.Effort, d.effort)), FullAccess: req.FullAccess,

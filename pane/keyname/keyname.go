@@ -1,4 +1,5 @@
-package panel
+// Package keyname turns the names of keys, as tmux and people write them, into the bytes that a terminal sends.
+package keyname
 
 import (
 	"fmt"
@@ -36,16 +37,16 @@ func noSuchKey(name string) error {
 	return api.Errorf(api.CodeInvalid, "there is no key %q; nothing was typed", name).WithNext("runpane help send-keys")
 }
 
-// splitKeys reads the list of `panels input --keys`.
-func splitKeys(list string) []string {
+// Split reads the list of `panels input --keys`.
+func Split(list string) []string {
 	if list == "," {
 		return []string{","}
 	}
 	return strings.Split(list, ",")
 }
 
-// encodeKeys returns the bytes of each key, or an error if any is unknown.
-func encodeKeys(names []string, appCursor bool) ([]string, error) {
+// Encode returns the bytes of each key, or an error if any is unknown.
+func Encode(names []string, appCursor bool) ([]string, error) {
 	keys := make([]string, len(names))
 	for i, name := range names {
 		if name != " " {
@@ -62,8 +63,8 @@ func encodeKeys(names []string, appCursor bool) ([]string, error) {
 // meantAsKey matches a word that is more likely a slip than text.
 var meantAsKey = regexp.MustCompile(`^(?:(?:[CMS]|(?i:ctrl|alt|shift|meta))[-+]\S*|F\d+)$`)
 
-// encodeWords is encodeKeys for words of which some are text.
-func encodeWords(words []string, appCursor bool) ([]string, error) {
+// EncodeWords is Encode for words of which some are text.
+func EncodeWords(words []string, appCursor bool) ([]string, error) {
 	keys := make([]string, len(words))
 	for i, word := range words {
 		var ok bool

@@ -1,4 +1,5 @@
-package handoff
+// Package note writes and checks the notes with which a task is handed off.
+package note
 
 import (
 	"cmp"
@@ -24,23 +25,24 @@ var sections = [][2]string{
 	{"Git state", "Anything about commits or uncommitted files that git does not show."},
 }
 
-// origin is a note's front matter.
-type origin struct {
-	machine, pane, panel, session string
-	git                           api.HandoffGit
+// Origin is a note's front matter.
+type Origin struct {
+	Machine, Pane, Panel, Session string
+	Git                           api.HandoffGit
 }
 
 var plainValue = regexp.MustCompile(`^\w[\w./@+-]*$`)
 
-func (o origin) frontMatter() string {
+// FrontMatter opens a note.
+func (o Origin) FrontMatter() string {
 	pushed := ""
-	if o.git.Remote != "" {
-		pushed = strconv.FormatBool(o.git.Pushed)
+	if o.Git.Remote != "" {
+		pushed = strconv.FormatBool(o.Git.Pushed)
 	}
 	var b strings.Builder
 	for _, field := range [][2]string{
-		{"origin_machine", o.machine}, {"origin_pane", o.pane}, {"origin_panel", o.panel}, {"origin_session", o.session},
-		{"repository", o.git.Repository}, {"branch", o.git.Branch}, {"head", o.git.Head}, {"remote", o.git.Remote}, {"pushed", pushed},
+		{"origin_machine", o.Machine}, {"origin_pane", o.Pane}, {"origin_panel", o.Panel}, {"origin_session", o.Session},
+		{"repository", o.Git.Repository}, {"branch", o.Git.Branch}, {"head", o.Git.Head}, {"remote", o.Git.Remote}, {"pushed", pushed},
 	} {
 		if value := field[1]; plainValue.MatchString(value) {
 			fmt.Fprintf(&b, "%s: %s\n", field[0], value)
@@ -51,8 +53,9 @@ func (o origin) frontMatter() string {
 	return "---\n" + b.String() + "---\n\n"
 }
 
-func template(o origin) string {
-	text := o.frontMatter() + "# Handoff: " + cmp.Or(o.git.Branch, "<title>") + "\n\n" +
+// Template is a note to fill in.
+func Template(o Origin) string {
+	text := o.FrontMatter() + "# Handoff: " + cmp.Or(o.Git.Branch, "<title>") + "\n\n" +
 		"<!-- The reader knows nothing of your conversation. Every section needs text outside comments; None will do. -->\n"
 	for _, section := range sections {
 		text += fmt.Sprintf("\n## %s\n\n<!-- %s -->\n", section[0], section[1])
@@ -68,8 +71,8 @@ var (
 	fence       = regexp.MustCompile("^[ \t]*(```+|~~~+)")
 )
 
-// body is a note without its front matter, and with plain line ends.
-func body(note string) string {
+// Body is a note without its front matter, and with plain line ends.
+func Body(note string) string {
 	note = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(note, "\ufeff"))
 	return strings.TrimSpace(frontMatter.ReplaceAllString(note, ""))
 }
@@ -80,14 +83,14 @@ func titleKey(title string) string {
 	return strings.Trim(strings.Join(strings.Fields(title), " "), " #:*_.)0123456789")
 }
 
-// checkNote returns the names of the sections, or an error that names each one that is missing or empty.
-func checkNote(note string) ([]string, error) {
+// Check returns the names of the sections, or an error that names each one that is missing or empty.
+func Check(note string) ([]string, error) {
 	filled := map[string]bool{}
 	for _, section := range sections {
 		filled[titleKey(section[0])] = false
 	}
 	seen, current, open := map[string]bool{}, "", ""
-	lines := strings.Split(comment.ReplaceAllString(body(note), ""), "\n")
+	lines := strings.Split(comment.ReplaceAllString(Body(note), ""), "\n")
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
 		_, required := filled[titleKey(line)]
@@ -130,13 +133,8 @@ func checkNote(note string) ([]string, error) {
 	return names, nil
 }
 
-// reportBack is the command with which the receiver answers the panel that asked.
-func reportBack(machine, panelID string) string {
-	return fmt.Sprintf("runpane workspace %s panels submit --panel %s --text '<your report>' --yes --when-online", machine, panelID)
-}
-
-// instructions closes a note.
-func instructions(mode string, git api.HandoffGit, report string) string {
+// Instructions closes a note.
+func Instructions(mode string, git api.HandoffGit, report string) string {
 	steps := []string{
 		"Read AGENTS.md or CLAUDE.md, whichever this repository has.",
 		fmt.Sprintf("Confirm that `git rev-parse HEAD` prints %s.", git.Head),
@@ -162,8 +160,8 @@ func instructions(mode string, git api.HandoffGit, report string) string {
 	return text
 }
 
-// noteOf words a conversation for an agent that cannot resume it. Without one, the screen must do.
-func noteOf(name, agent string, a transcript.Account, screen string) string {
+// Of words a conversation for an agent that cannot resume it. Without one, the screen must do.
+func Of(name, agent string, a transcript.Account, screen string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Handoff: %s\n\nThis note was made from what %s had said and been told. Its tool calls are left out.\n", name, agent)
 	for i, saying := range a.Sayings {
@@ -184,34 +182,4 @@ func noteOf(name, agent string, a transcript.Account, screen string) string {
 
 func quote(text string) string {
 	return "> " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n> ")
-}
-
-// firstPrompt is what an arriving agent is told. It is one line, so that any program can be given it.
-func firstPrompt(req *api.HandoffArriveRequest, a api.ArrivingAgent, machine, dir, notePath string) string {
-	var said []string
-	if a.Conversation != "" {
-		said = append(said, fmt.Sprintf("This conversation has moved from %s to %s. The worktree was at %s and is now at %s, with the same commits and uncommitted changes. "+
-			"Processes that you started, and ignored files such as dependencies, stayed behind. The handoff is complete, so do not repeat it.",
-			req.Source.Machine, machine, req.Source.Path, dir))
-	}
-	switch {
-	case notePath != "" && a.Working:
-		said = append(said, "Read and follow "+notePath)
-	case notePath != "":
-		said = append(said, "Read "+notePath+" and then wait for your next instruction.")
-	case a.Conversation == "":
-	case a.Working:
-		said = append(said, "You were interrupted by the move: continue where you left off.")
-	default:
-		said = append(said, "Do nothing yet: acknowledge in one line, and wait for your next instruction.")
-	}
-	return strings.Join(said, " ")
-}
-
-var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
-
-// nameFor is the name of a Pane that is made for a branch.
-func nameFor(branch string) string {
-	name := notSlug.ReplaceAllString(strings.ToLower("handoff-"+branch), "-")
-	return strings.TrimRight(name[:min(len(name), 48)], "-")
 }

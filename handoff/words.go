@@ -1,0 +1,44 @@
+package handoff
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"panemesh/api"
+)
+
+// reportBack is the command with which the receiver answers the panel that asked.
+func reportBack(machine, panelID string) string {
+	return fmt.Sprintf("runpane workspace %s panels submit --panel %s --text '<your report>' --yes --when-online", machine, panelID)
+}
+
+// firstPrompt is what an arriving agent is told. It is one line, so that any program can be given it.
+func firstPrompt(req *api.HandoffArriveRequest, a api.ArrivingAgent, machine, dir, notePath string) string {
+	var said []string
+	if a.Conversation != "" {
+		said = append(said, fmt.Sprintf("This conversation has moved from %s to %s. The worktree was at %s and is now at %s, with the same commits and uncommitted changes. "+
+			"Processes that you started, and ignored files such as dependencies, stayed behind. The handoff is complete, so do not repeat it.",
+			req.Source.Machine, machine, req.Source.Path, dir))
+	}
+	switch {
+	case notePath != "" && a.Working:
+		said = append(said, "Read and follow "+notePath)
+	case notePath != "":
+		said = append(said, "Read "+notePath+" and then wait for your next instruction.")
+	case a.Conversation == "":
+	case a.Working:
+		said = append(said, "You were interrupted by the move: continue where you left off.")
+	default:
+		said = append(said, "Do nothing yet: acknowledge in one line, and wait for your next instruction.")
+	}
+	return strings.Join(said, " ")
+}
+
+var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// nameFor is the name of a Pane that is made for a branch.
+func nameFor(branch string) string {
+	name := notSlug.ReplaceAllString(strings.ToLower("handoff-"+branch), "-")
+	return strings.TrimRight(name[:min(len(name), 48)], "-")
+}

@@ -16,6 +16,7 @@ import (
 	"panemesh/bus"
 	"panemesh/bus/durable"
 	"panemesh/bus/ops"
+	"panemesh/pane/pause"
 )
 
 // The steps. Each can be repeated, and the next is stored before it begins. Until
@@ -221,7 +222,7 @@ func (s *Service) drive(daemon context.Context, t *task) {
 		}
 		if err == nil {
 			t.job = j
-		} else if pause(daemon, retryPause) != nil {
+		} else if pause.For(daemon, retryPause) != nil {
 			return
 		}
 	}
@@ -270,13 +271,4 @@ func (s *Service) setBack(t *task, cause error) (job, error) {
 
 func (j *job) undo(after string, why *api.Error) {
 	j.State, j.Step, j.After, j.Error = api.HandoffRunning, stepUndoing, after, why
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"panemesh/api"
 	"panemesh/bus/durable"
 	"panemesh/handoff/note"
+	"panemesh/pane/pause"
 )
 
 // step does a job's present step and names the next. forward also ends when the handoff is cancelled.
@@ -46,7 +47,7 @@ const lookAgain = 30 * time.Second
 
 // await waits for the destination, and then checks both ends afresh.
 func (s *Service) await(ctx context.Context, j *job) error {
-	if err := pause(ctx, retryPause); err != nil {
+	if err := pause.For(ctx, retryPause); err != nil {
 		return err
 	}
 	for due := time.After(lookAgain); ; {

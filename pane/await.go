@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 )
 
 func (s *Service) await(ctx context.Context, req *api.AgentsAwaitRequest) (*api.AgentsAwaitResult, error) {
@@ -92,10 +93,8 @@ func (s *Service) awaitAtOwner(ctx context.Context, wait api.AgentsAwaitRequest,
 		if !api.Is(err, api.CodeUnreachable) || time.Now().After(deadline) {
 			return nil, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(reconnectEvery):
+		if err := pause.For(ctx, reconnectEvery); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"panemesh/api"
 	"panemesh/api/settings"
 	"panemesh/pane/panel"
+	"panemesh/pane/pause"
 	"panemesh/pane/roster"
 	"panemesh/pane/worktree"
 )
@@ -50,10 +51,8 @@ func (s *Service) Run(ctx context.Context) {
 	}
 	for {
 		s.panels.ExpireTurns(time.Now())
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, 24*time.Hour) != nil {
 			return
-		case <-time.After(24 * time.Hour):
 		}
 	}
 }

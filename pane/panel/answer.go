@@ -12,6 +12,7 @@ import (
 	"panemesh/api"
 	"panemesh/pane/agent"
 	"panemesh/pane/agent/catalog"
+	"panemesh/pane/pause"
 )
 
 const (
@@ -112,7 +113,7 @@ func (p *Panel) answerDialog(ctx context.Context, answer reply) (answered bool, 
 	switch {
 	case answer.text != "":
 		if answer.keys != nil {
-			err = pause(ctx, fieldTime)
+			err = pause.For(ctx, fieldTime)
 		}
 		if err == nil {
 			err = p.write(ctx, []byte(answer.text+"\r"))

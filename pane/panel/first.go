@@ -7,6 +7,7 @@ import (
 	"panemesh/api"
 	"panemesh/pane/agent"
 	"panemesh/pane/agent/hook"
+	"panemesh/pane/pause"
 )
 
 // firstPrompt is the prompt that a program was started with.
@@ -114,7 +115,7 @@ func (p *Panel) deliverFirst(ctx context.Context) {
 			_ = p.change(func(time.Time) error { first.Error = err.Error(); return nil }) // tend stores it otherwise.
 			return
 		}
-		if pause(ctx, probeEvery) != nil {
+		if pause.For(ctx, probeEvery) != nil {
 			return
 		}
 	}

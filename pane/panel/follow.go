@@ -11,6 +11,7 @@ import (
 	"panemesh/pane/agent"
 	"panemesh/pane/agent/hook"
 	"panemesh/pane/keeper"
+	"panemesh/pane/pause"
 	"panemesh/pane/shell"
 )
 
@@ -79,7 +80,7 @@ func (p *Panel) follow(ctx context.Context) {
 			return
 		}
 		p.set.Log.Warn("following a terminal", "panel", p.id, "error", err)
-		if pause(ctx, wait) != nil {
+		if pause.For(ctx, wait) != nil {
 			return
 		}
 	}

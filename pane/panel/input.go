@@ -9,6 +9,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/pane/keyname"
+	"panemesh/pane/pause"
 	"panemesh/pane/screen"
 )
 
@@ -115,7 +116,7 @@ func (p *Panel) press(ctx context.Context, expectAgent string, encode func(scree
 			p.answeredByHand()
 		}
 		if sent.InputBytes, batch = sent.InputBytes+len(batch), nil; gap > 0 {
-			if err := pause(ctx, gap); err != nil {
+			if err := pause.For(ctx, gap); err != nil {
 				return sent, err
 			}
 		}

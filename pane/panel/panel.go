@@ -163,16 +163,6 @@ func (p *Panel) until(ctx context.Context, limit time.Duration, holds func() boo
 	return held, err
 }
 
-// pause lets time pass.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // locked runs f with mu held.
 func (p *Panel) locked(f func()) {
 	p.mu.Lock()

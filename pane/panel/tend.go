@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"panemesh/pane/pause"
 )
 
 // wake has tend run at the given time, unless it is to run sooner. An idle panel sets no timer.
@@ -51,7 +53,7 @@ func (p *Panel) tend(ctx context.Context) {
 			if !failing {
 				p.set.Log.Warn("a panel's changes cannot be stored; trying again", "panel", p.id, "error", err)
 			}
-			_ = pause(ctx, retryEvery) // The loop notices the end of ctx.
+			_ = pause.For(ctx, retryEvery) // The loop notices the end of ctx.
 			p.locked(func() { p.wake(time.Now()) })
 		case ended:
 			p.releaseScreen()

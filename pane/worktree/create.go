@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 )
 
 // ErrTaken says that a plan's folder or branch has come to exist since it was
@@ -168,10 +169,8 @@ func (g Git) locked(ctx context.Context, repo string, step func(common string) e
 	defer dir.Close()
 	// Any other error means a file system without locks, which is no reason to refuse.
 	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for another worktree of %s: %w", repo, ctx.Err())
-		case <-time.After(10 * time.Millisecond):
+		if err := pause.For(ctx, 10*time.Millisecond); err != nil {
+			return fmt.Errorf("waiting for another worktree of %s: %w", repo, err)
 		}
 	}
 	return step(common)

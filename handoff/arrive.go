@@ -14,6 +14,7 @@ import (
 	"panemesh/api"
 	"panemesh/bus"
 	"panemesh/bus/durable"
+	"panemesh/pane/agent/transcript"
 	"panemesh/pane/panel"
 	"panemesh/pane/script"
 	"panemesh/pane/worktree"
@@ -41,7 +42,7 @@ type arrival struct {
 }
 
 func (s *Service) openArrival(ctx context.Context, key string) (a *arrival, release func(), err error) {
-	if release, err = s.exclusive(ctx, key); err != nil {
+	if release, err = s.busy.Take(ctx, key); err != nil {
 		return nil, nil, err
 	}
 	a = &arrival{key: key, At: time.Now()}
@@ -147,7 +148,7 @@ func (s *Service) settle(ctx context.Context, a *arrival, req *api.HandoffArrive
 			}
 		}
 		if req.Mode == api.HandoffLive {
-			snap, _ := s.git(ctx).Snapshot(ctx, pane.WorktreePath, true) // Without one the Pane is never removed.
+			snap, _ := s.Panes.Git(ctx).Snapshot(ctx, pane.WorktreePath, true) // Without one the Pane is never removed.
 			a.Untouched = snap.Commit
 		}
 		a.Filled = true
@@ -170,7 +171,7 @@ func (s *Service) settle(ctx context.Context, a *arrival, req *api.HandoffArrive
 
 // chooseEarlier looks for a Pane here that the task once left, and reuses it if nothing would be lost.
 func (s *Service) chooseEarlier(ctx context.Context, a *arrival, req *api.HandoffArriveRequest, repo api.RepoRecord) {
-	git := s.git(ctx)
+	git := s.Panes.Git(ctx)
 	for _, left := range slices.Backward(req.Trail) {
 		pane, err := s.Panes.Pane(left.PaneID)
 		if err != nil || pane.RepoID != repo.ID || pane.ID == req.Source.PaneID {
@@ -192,7 +193,7 @@ func (s *Service) chooseEarlier(ctx context.Context, a *arrival, req *api.Handof
 
 // fill gives the task a worktree that reads as the source's did.
 func (s *Service) fill(ctx context.Context, a *arrival, req *api.HandoffArriveRequest, repo api.RepoRecord) (pane api.PaneRecord, err error) {
-	git := s.git(ctx)
+	git := s.Panes.Git(ctx)
 	if a.Earlier != nil {
 		if pane, err = s.Panes.Pane(a.Earlier.PaneID); err != nil {
 			return pane, err
@@ -277,7 +278,7 @@ func (s *Service) startAgent(ctx context.Context, a *arrival, req *api.HandoffAr
 	program := panel.Program{Tool: agent.Tool, Permissions: agent.Permissions}
 	var notePath string
 	if agent.Note != "" {
-		notePath = s.Panes.Dir.Join("handoffs", fmt.Sprintf("%s-%s-%s.md", a.At.UTC().Format("20060102-150405"), nameFor(req.Git.Branch), uuidFrom(seed)))
+		notePath = s.Panes.Dir.Join("handoffs", fmt.Sprintf("%s-%s-%s.md", a.At.UTC().Format("20060102-150405"), nameFor(req.Git.Branch), transcript.IDFrom(seed)))
 		a.NotePath, program.Env = cmp.Or(a.NotePath, notePath), []string{"PANE_HANDOFF_NOTE=" + notePath}
 		if err := durable.WriteFile(notePath, []byte(agent.Note)); err != nil {
 			return nil, err
@@ -304,7 +305,7 @@ func (s *Service) takeIn(ctx context.Context, a *arrival, req *api.HandoffArrive
 		}
 	}
 	if req.Base != "" && a.Earlier == nil {
-		if _, err := s.git(ctx).CommitOf(ctx, a.Pane.WorktreePath, req.Base); err == nil {
+		if _, err := s.Panes.Git(ctx).CommitOf(ctx, a.Pane.WorktreePath, req.Base); err == nil {
 			base = req.Base
 		}
 	}
@@ -316,7 +317,7 @@ func (s *Service) takeIn(ctx context.Context, a *arrival, req *api.HandoffArrive
 	// The panels that the task left behind would resume the same conversation a second time.
 	for _, held := range s.Panes.Roster.Panels(id) {
 		if end := held.Value.Ended; end != nil && end.Reason == api.EndMoved && req.Mode == api.HandoffLive {
-			if err := s.closePanel(ctx, held.Value.ID); err != nil {
+			if err := s.Panes.ClosePanel(ctx, held.Value.ID); err != nil {
 				return err
 			}
 		}
@@ -326,22 +327,11 @@ func (s *Service) takeIn(ctx context.Context, a *arrival, req *api.HandoffArrive
 	})
 }
 
-func (s *Service) closePanel(ctx context.Context, id string) error {
-	if _, ok := bus.Get[api.PanelRecord](s.bus, s.bus.MachineID(), id); !ok {
-		return nil
-	}
-	p, err := s.panel(ctx, id)
-	if err != nil {
-		return err
-	}
-	return s.Panes.Remove(ctx, p)
-}
-
 // retreat ends the agents of an arrival, and takes back its files unless they may have changed.
 func (s *Service) retreat(ctx context.Context, a *arrival) error {
 	a.Pane, a.Kept, a.Blocked, a.NotePath, a.Warnings = nil, nil, nil, "", nil
 	for i := range a.Agents {
-		if err := s.closePanel(ctx, s.panelOf(a, i)); err != nil {
+		if err := s.Panes.ClosePanel(ctx, s.panelOf(a, i)); err != nil {
 			return err
 		}
 	}
@@ -349,7 +339,7 @@ func (s *Service) retreat(ctx context.Context, a *arrival) error {
 	if err != nil {
 		return nil
 	}
-	git, untouched := s.git(ctx), !a.Filled
+	git, untouched := s.Panes.Git(ctx), !a.Filled
 	if a.Filled {
 		now, err := git.Snapshot(ctx, pane.WorktreePath, true)
 		untouched = err == nil && (now.Commit == a.Untouched || now.Commit == a.Snapshot)

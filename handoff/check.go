@@ -61,7 +61,7 @@ func (s *Service) withRemote(ctx context.Context, of api.CloneOf, remote string)
 	}
 	for _, repo := range candidates {
 		// A repository whose folder is gone has no remotes.
-		if name, _ := s.git(ctx).RemoteFor(ctx, repo.Path, remote); name != "" && !found.UsedAt.After(repo.UsedAt) {
+		if name, _ := s.Panes.Git(ctx).RemoteFor(ctx, repo.Path, remote); name != "" && !found.UsedAt.After(repo.UsedAt) {
 			found = repo
 		}
 	}

@@ -37,7 +37,7 @@ func (s *Service) install(ctx context.Context, agent api.ArrivingAgent, name, di
 	}
 	newest, _ := transcript.Find(dirs, rules.Transcript, id, dir, time.Time{}) // Usually there is none.
 	if !continues(in, newest) || !continues(in, target) {
-		id = uuidFrom(name)
+		id = transcript.IDFrom(name)
 		if target, err = transcript.Home(dirs, rules.Transcript, id, strings.ReplaceAll(agent.File, agent.Conversation, id), dir); err != nil {
 			return "", err
 		}
@@ -79,11 +79,4 @@ func copyAs(out io.Writer, in io.Reader, oldID, id string) error {
 			return err
 		}
 	}
-}
-
-// uuidFrom returns the UUID that a seed always gives.
-func uuidFrom(seed string) string {
-	b := sha256.Sum256([]byte(seed))
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
 }

@@ -23,7 +23,7 @@ func (s *Service) start(ctx context.Context, req *api.HandoffStartRequest, strea
 	if req.Template {
 		// Outside a checkout the note simply says less.
 		if err == nil {
-			standing, _ := s.git(ctx).Standing(ctx, j.Source.Path, false)
+			standing, _ := s.Panes.Git(ctx).Standing(ctx, j.Source.Path, false)
 			j.Git = standing.HandoffGit
 		}
 		return &api.HandoffResult{Outcome: api.Done, Template: note.Template(s.originOf(&j))}, nil
@@ -60,7 +60,7 @@ func (s *Service) locate(ctx context.Context, j *job) (err error) {
 			return api.Errorf(api.CodeInvalid, "the Pane %s has no repository, so it cannot be handed off", pane.Name).WithNext("runpane panes list")
 		}
 		j.Source.Path = pane.WorktreePath
-	} else if j.Source.Path, err = s.git(ctx).Top(ctx, cmp.Or(j.Order.Dir, "/")); err != nil {
+	} else if j.Source.Path, err = s.Panes.Git(ctx).Top(ctx, cmp.Or(j.Order.Dir, "/")); err != nil {
 		return err
 	}
 	for _, pane := range bus.Own[api.PaneRecord](s.bus) {
@@ -86,7 +86,7 @@ func (s *Service) originOf(j *job) note.Origin {
 
 // begin stores a handoff that has passed its checks. A retry gets the one that it began before, unless that was undone.
 func (s *Service) begin(ctx context.Context, j job) (*task, error) {
-	release, err := s.exclusive(ctx, j.Source.Path)
+	release, err := s.busy.Take(ctx, j.Source.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +166,7 @@ func (s *Service) prepare(ctx context.Context, j *job, dry bool) error {
 
 // examine refuses a checkout that cannot be handed off in the job's mode.
 func (s *Service) examine(ctx context.Context, j *job, dry bool) error {
-	git := s.git(ctx)
+	git := s.Panes.Git(ctx)
 	// A carry that starts now reads the files once, when it records them, and that refuses the same things.
 	files := dry || j.Mode != api.HandoffCarry || j.Order.WhenOnline
 	standing, err := git.Standing(ctx, j.Source.Path, files)

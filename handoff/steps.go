@@ -74,7 +74,7 @@ func (s *Service) push(ctx context.Context, j *job) error {
 	if !j.Order.Push {
 		return nil
 	}
-	git := s.git(ctx)
+	git := s.Panes.Git(ctx)
 	standing, err := git.Standing(ctx, j.Source.Path, true)
 	if err == nil {
 		err = j.checkPushed(standing, false)
@@ -92,7 +92,7 @@ func (s *Service) push(ctx context.Context, j *job) error {
 
 // carry records the checkout as it is, and gives the destination what it lacks of that.
 func (s *Service) carry(ctx context.Context, t *task, j *job) error {
-	snap, err := s.git(ctx).Snapshot(ctx, j.Source.Path, true)
+	snap, err := s.Panes.Git(ctx).Snapshot(ctx, j.Source.Path, true)
 	send := &api.CommitsSendRequest{Dir: j.Source.Path, Rev: snap.Commit, To: j.Order.To, ToRepo: j.Order.Repo}
 	// A working agent may delete a file as it is read. The commits can go ahead all the same.
 	if err != nil && (j.Step != stepStopping || api.Is(err, api.CodeConflict)) {

@@ -14,6 +14,7 @@ import (
 	"panemesh/exec"
 	"panemesh/pane/agent"
 	"panemesh/pane/agent/catalog"
+	"panemesh/pane/agent/transcript"
 )
 
 // Program is what a panel runs, and where.
@@ -162,7 +163,7 @@ func (s *Set) planAgent(l *Launch, rules *catalog.Entry, program Program, termin
 
 	wanted.Dir, wanted.Resume, wanted.KeepPath = program.Dir, program.Resume, exec.Getenv(program.Env, "PATH") != ""
 	if rules.TakesSessionID() && program.Resume == "" {
-		l.session = newUUID()
+		l.session = transcript.IDFrom(rand.Text())
 		wanted.SessionID = l.session
 	}
 	if cli := s.cli(); rules.TakesHooks() && cli != "" {
@@ -209,11 +210,4 @@ func titleOf(command string) string {
 		return "command"
 	}
 	return string(title)
-}
-
-func newUUID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:]) // It never fails.
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

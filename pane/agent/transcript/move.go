@@ -2,7 +2,9 @@ package transcript
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -12,6 +14,13 @@ import (
 
 // Moves reports whether a conversation of a format can go on elsewhere by a copy of its file.
 func Moves(format string) bool { return format == Claude || format == Codex }
+
+// IDFrom returns an id for a conversation: the UUID that a seed always gives.
+func IDFrom(seed string) string {
+	b := sha256.Sum256([]byte(seed))
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
+}
 
 var rollout = regexp.MustCompile(`^rollout-(\d{4})-(\d\d)-(\d\d)T[\w-]+\.jsonl$`)
 

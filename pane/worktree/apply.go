@@ -36,11 +36,7 @@ func (g Git) Apply(ctx context.Context, dir, commit string) error {
 
 // overlay adds the rest of a snapshot to a worktree that has its index checked out.
 func (g Git) overlay(ctx context.Context, dir, commit string, parents []string, notes map[string][]string) error {
-	empty, err := g.run(ctx, dir, "hash-object", "-t", "tree", "--stdin")
-	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
+	root, empty, err := g.openFiles(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -101,6 +97,14 @@ func (g Git) applyNote(ctx context.Context, root *os.Root, what string, paths []
 		}
 	}
 	return err
+}
+
+// openFiles returns what unpack needs: the worktree's folder, and the tree that stands for no files.
+func (g Git) openFiles(ctx context.Context, dir string) (root *os.Root, emptyTree string, err error) {
+	if emptyTree, err = g.run(ctx, dir, "hash-object", "-t", "tree", "--stdin"); err == nil {
+		root, err = os.OpenRoot(dir)
+	}
+	return root, emptyTree, err
 }
 
 // unpack makes on disk the changes between two trees, past filters and line-ending rules.

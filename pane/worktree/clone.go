@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,18 +68,6 @@ func (g Git) Remotes(ctx context.Context, dir string) (map[string]string, error)
 		remotes[name] = cmp.Or(remotes[name], address)
 	}
 	return remotes, nil
-}
-
-// withoutSecret takes a password or a token out of an address.
-func withoutSecret(address string) string {
-	u, err := url.Parse(address)
-	if err != nil || u.User == nil {
-		return address
-	}
-	if u.User = url.User(u.User.Username()); u.Scheme != "ssh" {
-		u.User = nil
-	}
-	return u.String()
 }
 
 // Clone makes a repository at a path that is free, from a pack of all that an

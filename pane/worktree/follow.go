@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"slices"
 
 	"panemesh/api"
 )
@@ -15,14 +14,14 @@ func (g Git) Follow(ctx context.Context, repo, branch, last, commit string) erro
 	if tip == commit {
 		return nil
 	}
-	list, err := g.run(ctx, repo, "worktree", "list", "--porcelain")
+	inUse, err := g.checkedOut(ctx, repo)
 	if err != nil {
 		return err
 	}
-	if slices.Contains(fields(list, '\n'), "branch "+ref) {
+	if inUse[branch] {
 		return api.Errorf(api.CodeConflict, "the branch %s is checked out", branch)
 	}
-	if tip != "" && tip != last && !(Checkout{Git: g, Repo: repo}).contains(ctx, commit, tip) {
+	if tip != "" && tip != last && !g.Reaches(ctx, repo, commit, tip) {
 		return api.Errorf(api.CodeConflict, "the branch %s has commits of its own", branch)
 	}
 	if _, err = g.run(ctx, repo, "update-ref", ref, commit, tip); refused(err) {

@@ -10,14 +10,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
+	osexec "os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"panemesh/api"
+	"panemesh/exec"
 )
 
 // commandLimit ends a hook or a filter that hangs, and leaves time for a large checkout.
@@ -83,7 +84,7 @@ func (g Git) with(ctx context.Context, dir string, x extra, args ...string) (str
 	ctx, cancel := context.WithTimeout(ctx, commandLimit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, append([]string{"-C", dir}, args...)...)
+	cmd := osexec.CommandContext(ctx, program, append([]string{"-C", dir}, args...)...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, "/", &stdout, &stderr
 	cmd.Stdin = x.stdin
 	if x.stdout != nil {
@@ -95,9 +96,9 @@ func (g Git) with(ctx context.Context, dir string, x extra, args ...string) (str
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = time.Second
 	err = cmd.Run()
-	var exit *exec.ExitError
+	var exit *osexec.ExitError
 	switch {
-	case err == nil || errors.Is(err, exec.ErrWaitDelay): // A hook may leave a job in the background.
+	case err == nil || errors.Is(err, osexec.ErrWaitDelay): // A hook may leave a job in the background.
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case ctx.Err() != nil:
 		if cmd.Process != nil {
@@ -122,19 +123,19 @@ func (g Git) environment() []string {
 	}), unattended...)
 }
 
+// configured adds a setting to those that an environment gives git.
+func configured(env []string, key, value string) []string {
+	n, _ := strconv.Atoi(exec.Getenv(env, "GIT_CONFIG_COUNT"))
+	return append(env, fmt.Sprint("GIT_CONFIG_COUNT=", n+1), fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, value))
+}
+
 func findGit(env []string) (string, error) {
-	path := os.Getenv("PATH")
-	for _, pair := range env {
-		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
-			path = value
-		}
+	path := cmp.Or(exec.Getenv(env, "PATH"), os.Getenv("PATH"))
+	program, err := exec.LookPath([]string{"PATH=" + path}, "git")
+	if err != nil {
+		return "", api.Errorf(api.CodeNotFound, "git is not in the PATH (%s)", path).WithNext("install git")
 	}
-	for _, dir := range filepath.SplitList(path) {
-		if program, err := exec.LookPath(filepath.Join(dir, "git")); err == nil && filepath.IsAbs(dir) {
-			return program, nil
-		}
-	}
-	return "", api.Errorf(api.CodeNotFound, "git is not in the PATH (%s)", path).WithNext("install git")
+	return program, nil
 }
 
 // fields splits output whose items each end in, or are set apart by, a separator.

@@ -121,7 +121,7 @@ func (c Checkout) Rebase(ctx context.Context) (change api.GitChange, err error) 
 	if err != nil {
 		return change, err
 	}
-	if c.contains(ctx, s.head, trunk) {
+	if c.Reaches(ctx, c.Repo, s.head, trunk) {
 		return unchanged("%s already has all of %s.", s.branch, short(trunk)), nil
 	}
 	change = changed("Rebased %s onto %s.", s.branch, short(trunk))
@@ -180,7 +180,7 @@ func (c Checkout) Uncommit(ctx context.Context) (change api.GitChange, err error
 	if err != nil {
 		return change, err
 	}
-	if c.contains(ctx, trunk, s.head) {
+	if c.Reaches(ctx, c.Repo, trunk, s.head) {
 		return change, api.Errorf(api.CodeRefused, "%s has no commit of its own to undo: its last is on %s", s.branch, short(trunk))
 	}
 	change = changed("Undid commit %.7s; its changes are staged.", s.head)

@@ -118,6 +118,18 @@ func (g Git) branches(ctx context.Context, repo string) ([]string, error) {
 	return fields(out, '\n'), err
 }
 
+// checkedOut returns the branches that some worktree of a repository is on.
+func (g Git) checkedOut(ctx context.Context, repo string) (map[string]bool, error) {
+	out, err := g.run(ctx, repo, "worktree", "list", "--porcelain")
+	branches := map[string]bool{}
+	for _, line := range fields(out, '\n') {
+		if branch, ok := strings.CutPrefix(line, "branch refs/heads/"); ok {
+			branches[branch] = true
+		}
+	}
+	return branches, err
+}
+
 func (g Git) checkNewBranch(ctx context.Context, repo, branch string, branches []string) error {
 	const next = "choose another with --branch"
 	// git would expand a name such as @{-1}.

@@ -3,10 +3,73 @@ package worktree
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"panemesh/api"
 )
+
+// upstream is the branch that a local one follows.
+type upstream struct {
+	// tracking is its copy here, and ref its name on the remote.
+	tracking, remote, ref string
+}
+
+func (c Checkout) upstreamOf(ctx context.Context, branch string) (upstream, error) {
+	out, err := c.run(ctx, c.Repo, "for-each-ref", "--format=%(refname) %(upstream) %(upstream:remotename) %(upstream:remoteref)", "refs/heads/"+branch)
+	if part := strings.Fields(out); len(part) == 4 && part[0] == "refs/heads/"+branch && part[2] != "." {
+		return upstream{tracking: part[1], remote: part[2], ref: part[3]}, err
+	}
+	return upstream{}, err
+}
+
+// remote chooses the remote of a branch: the one it follows, else origin, else the only one.
+func (c Checkout) remote(ctx context.Context, up upstream) (string, error) {
+	if up.remote != "" {
+		return up.remote, nil
+	}
+	out, err := c.run(ctx, c.Repo, "remote")
+	remotes := fields(out, '\n')
+	switch {
+	case err != nil:
+		return "", err
+	case len(remotes) == 1:
+		return remotes[0], nil
+	case slices.Contains(remotes, "origin"):
+		return "origin", nil
+	case len(remotes) == 0:
+		return "", api.Errorf(api.CodeNotFound, "%s has no remote", c.Repo).WithNext("add one: git remote add origin URL")
+	}
+	return "", api.Errorf(api.CodeAmbiguous, "%s has several remotes, and none is named origin", c.Repo).WithNext("choose one: git push -u REMOTE HEAD")
+}
+
+// networkLimit ends a transfer with a remote that does not answer.
+const networkLimit = 5 * time.Minute
+
+// fetch tries again when another worktree's fetch has just moved the same refs.
+func (c Checkout) fetch(ctx context.Context, remote string) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, networkLimit)
+	defer cancel()
+	for range 3 {
+		_, err = c.run(ctx, c.Repo, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote)
+		if err == nil || !strings.Contains(err.Error(), "cannot lock ref") {
+			break
+		}
+	}
+	return explainRemote(err)
+}
+
+// explainRemote says what to do when git would have asked for a secret.
+func explainRemote(err error) error {
+	for _, sign := range []string{"terminal prompts disabled", "Authentication failed", "Permission denied (", "Host key verification failed"} {
+		if refused(err) && strings.Contains(err.Error(), sign) {
+			return api.Errorf(api.CodeForbidden, "%v", err).
+				WithNext("git cannot ask for credentials here; on the Pane's machine, set up a credential helper or add your key to ssh-agent")
+		}
+	}
+	return err
+}
 
 // counterpart is the branch's twin on a remote. A branch that follows its base has none yet, and gets its own name.
 func (c Checkout) counterpart(ctx context.Context, branch string) (up upstream, followed bool, err error) {

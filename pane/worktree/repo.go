@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -120,25 +119,6 @@ func realPath(path string) (string, error) {
 		resolved = filepath.Join(resolved, filepath.Base(path))
 	}
 	return resolved, err
-}
-
-// remoteName turns any spelling of an address into host/owner/name. A local
-// path, which means nothing on another machine, gives "".
-func remoteName(address string) string {
-	var host, path string
-	if strings.Contains(address, "://") {
-		u, err := url.Parse(address)
-		if err != nil {
-			return ""
-		}
-		host, path = u.Hostname(), u.Path
-	} else if before, after, ok := strings.Cut(address, ":"); ok && !strings.Contains(before, "/") {
-		host, path = before[strings.LastIndex(before, "@")+1:], after
-	}
-	if host == "" {
-		return ""
-	}
-	return strings.ToLower(host) + "/" + strings.TrimSuffix(strings.Trim(path, "/"), ".git")
 }
 
 // records maps the path of each linked worktree to git's record of it. It reads

@@ -44,15 +44,12 @@ func (g Git) Snapshot(ctx context.Context, dir string, ignored bool) (Snapshot, 
 	if err != nil {
 		return Snapshot{}, err
 	}
-	scratch, err := os.MkdirTemp(gitDir, "panemesh-snapshot-")
+	index, err := copyIndex(gitDir)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	defer os.RemoveAll(scratch)
-	r := recorder{Git: g, dir: dir, index: filepath.Join(scratch, "index")}
-	if err := copyIndex(filepath.Join(gitDir, "index"), r.index); err != nil {
-		return Snapshot{}, err
-	}
+	defer index.discard()
+	r := recorder{Git: g, dir: dir, index: index}
 	c, err := g.changes(ctx, dir, r.feed(""))
 	if err != nil {
 		return Snapshot{}, err
@@ -106,30 +103,16 @@ func union(lists ...[]string) []string {
 	return slices.Compact(all)
 }
 
-// copyIndex keeps the time, by which git knows whether it may trust the times of files.
-func copyIndex(from, to string) error {
-	info, err := os.Stat(from)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
-}
-
 // recorder builds a snapshot in an index of its own.
 type recorder struct {
 	Git
-	dir, index string
-	notes      strings.Builder
+	dir   string
+	index spareIndex
+	notes strings.Builder
 }
 
 func (r *recorder) feed(input string) extra {
-	return extra{env: []string{"GIT_INDEX_FILE=" + r.index}, stdin: strings.NewReader(input)}
+	return extra{env: r.index.use().env, stdin: strings.NewReader(input)}
 }
 
 func (r *recorder) note(what, path string) { fmt.Fprintf(&r.notes, "%s %+q\n", what, path) }

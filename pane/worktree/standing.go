@@ -73,16 +73,6 @@ func (c changes) all() []string {
 	return union(c.staged, c.unstaged, c.untracked, c.unmerged, c.submodules, c.nested)
 }
 
-// OwnerAndName returns the last two parts of a remote's address, which all its spellings share.
-func OwnerAndName(address string) string {
-	path := address
-	if name := remoteName(address); name != "" {
-		_, path, _ = strings.Cut(name, "/")
-	}
-	parts := fields(strings.TrimSuffix(strings.TrimRight(path, "/"), ".git"), '/')
-	return strings.Join(parts[max(0, len(parts)-2):], "/")
-}
-
 // Reaches reports whether a commit is in the history of a tip.
 func (g Git) Reaches(ctx context.Context, dir, tip, commit string) bool {
 	_, err := g.run(ctx, dir, "merge-base", "--is-ancestor", "--", commit, tip)

@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"os"
 	"strings"
 )
 
@@ -37,11 +36,7 @@ func (g Git) Switch(ctx context.Context, dir, from, to string) error {
 		// It fails for a file that an earlier attempt has taken out of the index.
 		_, _ = g.with(ctx, dir, extra{stdin: strings.NewReader(strings.Join(notes[flag], "\x00"))}, "update-index", "--no-"+flag, "-z", "--stdin")
 	}
-	empty, err := g.run(ctx, dir, "hash-object", "-t", "tree", "--stdin")
-	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
+	root, empty, err := g.openFiles(ctx, dir)
 	if err != nil {
 		return err
 	}

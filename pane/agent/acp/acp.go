@@ -112,11 +112,3 @@ func (p *panel) run(ctx context.Context, typed <-chan []byte, tty int) error {
 		}
 	}
 }
-
-func size(tty int) (cols, rows int) {
-	cols, rows, err := term.GetSize(tty)
-	if err != nil || cols == 0 || rows == 0 {
-		return 80, 24
-	}
-	return cols, rows
-}

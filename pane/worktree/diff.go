@@ -1,0 +1,95 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"panemesh/api"
+)
+
+// numstat counts the lines that the files have gained and lost since a commit.
+// diff-index is used because, unlike diff, it follows none of the user's settings.
+func (c Checkout) numstat(ctx context.Context, x extra, from string, diff *api.PanesDiffResult) error {
+	out, err := c.with(ctx, c.Path, x, "diff-index", "--numstat", "-z", "-M", from, "--")
+	diff.Files = []api.DiffFile{}
+	for items := fields(out, 0); len(items) > 0; items = items[1:] {
+		part := strings.SplitN(items[0], "\t", 3)
+		file := api.DiffFile{Path: part[2], Binary: part[0] == "-"}
+		if file.Path == "" {
+			file.OldPath, file.Path, items = items[1], items[2], items[2:]
+		}
+		file.Additions, _ = strconv.Atoi(part[0]) // A binary file has no lines.
+		file.Deletions, _ = strconv.Atoi(part[1])
+		diff.Files = append(diff.Files, file)
+		diff.Additions, diff.Deletions = diff.Additions+file.Additions, diff.Deletions+file.Deletions
+	}
+	return err
+}
+
+// Diff compares the files, untracked ones included, with where the branch left its base or with its last commit.
+func (c Checkout) Diff(ctx context.Context, uncommitted, withPatch bool) (diff api.PanesDiffResult, err error) {
+	s, err := c.state(ctx)
+	if err != nil {
+		return diff, err
+	}
+	if diff.From = s.head; !uncommitted {
+		trunk, err := c.trunk(ctx)
+		if err != nil {
+			return diff, err
+		}
+		if diff.From, err = c.forkPoint(ctx, trunk); err != nil {
+			return diff, err
+		}
+	}
+	index, err := copyIndex(s.gitDir)
+	if err != nil {
+		return diff, err
+	}
+	defer index.discard()
+	x := index.use()
+	if len(s.untracked) > 0 {
+		// The repositories inside are left out: one without commits would fail the rest.
+		add := []string{"add", "--intent-to-add", "--", "."}
+		for _, folder := range s.nested {
+			add = append(add, ":(exclude,literal)"+folder)
+		}
+		if _, err := c.with(ctx, c.Path, x, add...); err != nil {
+			return diff, err
+		}
+	}
+	if err := c.numstat(ctx, x, diff.From, &diff); err != nil || !withPatch {
+		return diff, err
+	}
+	var patch cappedPatch
+	x.stdout = &patch
+	if _, err = c.with(ctx, c.Path, x, "diff-index", "--patch", "-M", diff.From, "--"); patch.cut {
+		err, patch.text = nil, patch.text[:bytes.LastIndexByte(patch.text, '\n')+1]
+	}
+	diff.Patch, diff.Truncated = string(patch.text), patch.cut
+	return diff, err
+}
+
+func (c Checkout) forkPoint(ctx context.Context, trunk string) (string, error) {
+	fork, err := c.git(ctx, "merge-base", "HEAD", trunk)
+	if refused(err) {
+		return "", api.Errorf(api.CodeConflict, "the branch in %s has no commit in common with %s", c.Path, short(trunk))
+	}
+	return fork, err
+}
+
+// cappedPatch stops git once it has written api.MaxPatch.
+type cappedPatch struct {
+	text []byte
+	cut  bool
+}
+
+func (p *cappedPatch) Write(data []byte) (int, error) {
+	n := min(len(data), api.MaxPatch-len(p.text))
+	if p.text, p.cut = append(p.text, data[:n]...), n < len(data); p.cut {
+		return n, errors.New("the patch is too long")
+	}
+	return n, nil
+}

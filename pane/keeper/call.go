@@ -48,7 +48,17 @@ func open(ctx context.Context, dir datadir.Dir, program launcher, req request, d
 	if err != nil {
 		return nil, err
 	}
-	err = l.during(ctx, answerLimit, func() error {
+	if err := l.ask(ctx, req, data); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// ask makes a request, and leaves the answer in l.response.
+func (l *link) ask(ctx context.Context, req request, data []byte) error {
+	l.response = response{}
+	err := l.during(ctx, answerLimit, func() error {
 		if err := writeFrame(l.Conn, req, data); err != nil {
 			return err
 		}
@@ -57,18 +67,46 @@ func open(ctx context.Context, dir datadir.Dir, program launcher, req request, d
 	})
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.EPIPE), errors.Is(err, syscall.ECONNRESET):
-		err = errBroken
+		return errBroken
 	case err != nil:
-		err = fmt.Errorf("asking the keeper to %s: %w", req.Op, err)
+		return fmt.Errorf("asking the keeper to %s: %w", req.Op, err)
 	case l.Ended:
-		err = ErrEnded
+		return ErrEnded
 	case l.Error != nil:
-		err = l.Error
-	default:
-		return l, nil
+		return l.Error
 	}
-	l.Close()
-	return nil, err
+	return nil
+}
+
+// tell makes a request of a running terminal. It keeps a connection for the next, since making one is
+// most of what a keystroke costs. A keeper ends a kept one only with all its terminals, so asking again is safe.
+func (c *Client) tell(ctx context.Context, req request, data []byte) (response, error) {
+	req.Keep = true
+	l, err := c.kept.Swap(nil), errBroken
+	if l != nil {
+		if err = l.ask(ctx, req, data); err != nil {
+			l.Close()
+		}
+	}
+	if errors.Is(err, errBroken) {
+		l, err = open(ctx, c.dir, nil, req, data)
+	}
+	if err != nil {
+		return response{}, err
+	}
+	res := l.response
+	if !l.Kept || !c.kept.CompareAndSwap(nil, l) {
+		l.Close()
+	} else if c.open.Err() != nil {
+		c.dropKept()
+	}
+	return res, nil
+}
+
+func (c *Client) dropKept() {
+	if l := c.kept.Swap(nil); l != nil {
+		l.Close()
+	}
 }
 
 // during runs an exchange that ends, at the latest, with ctx or after a limit.

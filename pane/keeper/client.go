@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -20,6 +21,7 @@ type Client struct {
 	open        context.Context
 	close       context.CancelFunc
 	attachments sync.WaitGroup
+	kept        atomic.Pointer[link]
 }
 
 // NewClient returns a client that starts `program keeper --pane-dir DIR` when it needs a keeper.
@@ -49,13 +51,14 @@ func (c *Client) Attach(ctx context.Context) (pid int, gone <-chan struct{}, err
 // Close lets go of the keeper. Terminals go on running.
 func (c *Client) Close() {
 	c.close()
+	c.dropKept()
 	c.attachments.Wait()
 }
 
 // Spawn starts a terminal, unless one of that id runs or has left a log.
 func (c *Client) Spawn(ctx context.Context, spec Spec) (Info, error) {
 	res, err := call(ctx, c.dir, c.program, request{
-		Op: opSpawn, ID: spec.ID, Cols: spec.Cols, Rows: spec.Rows, Pipes: spec.Pipes,
+		Op: opSpawn, ID: spec.ID, Cols: spec.Cols, Rows: spec.Rows,
 		Argv: recast[[]byte](spec.Argv), Env: recast[[]byte](spec.Env), Dir: []byte(spec.Dir),
 	}, nil)
 	if err != nil {
@@ -80,23 +83,27 @@ func (c *Client) Write(ctx context.Context, id string, data []byte) error {
 	if err := checkLength("input", data, MaxWrite); err != nil {
 		return err
 	}
-	return tell(ctx, c.dir, request{Op: opWrite, ID: id}, data)
+	_, err := c.tell(ctx, request{Op: opWrite, ID: id}, data)
+	return err
 }
 
 // Reply answers the queries in the entry whose Next is offset, unless that
 // entry or a later one was answered before. It does not wait for the program.
 func (c *Client) Reply(ctx context.Context, id string, offset int64, data []byte) error {
-	return tell(ctx, c.dir, request{Op: opReply, ID: id, Offset: offset}, data)
+	_, err := c.tell(ctx, request{Op: opReply, ID: id, Offset: offset}, data)
+	return err
 }
 
 // Resize sets a terminal's size, and logs it if it is new.
 func (c *Client) Resize(ctx context.Context, id string, cols, rows int) error {
-	return tell(ctx, c.dir, request{Op: opResize, ID: id, Cols: cols, Rows: rows}, nil)
+	_, err := c.tell(ctx, request{Op: opResize, ID: id, Cols: cols, Rows: rows}, nil)
+	return err
 }
 
 // Signal signals a terminal's foreground process group.
 func (c *Client) Signal(ctx context.Context, id string, sig syscall.Signal) error {
-	return tell(ctx, c.dir, request{Op: opSignal, ID: id, Signal: int(sig)}, nil)
+	_, err := c.tell(ctx, request{Op: opSignal, ID: id, Signal: int(sig)}, nil)
+	return err
 }
 
 // Kill ends a terminal's program and all that came from it, or what is left of
@@ -139,11 +146,6 @@ func SendNote(ctx context.Context, dir datadir.Dir, id string, data []byte) erro
 	if err := checkLength("note", data, MaxNote); err != nil {
 		return err
 	}
-	return tell(ctx, dir, request{Op: opNote, ID: id}, data)
-}
-
-// tell makes a request of a running terminal.
-func tell(ctx context.Context, dir datadir.Dir, req request, data []byte) error {
-	_, err := call(ctx, dir, nil, req, data)
+	_, err := call(ctx, dir, nil, request{Op: opNote, ID: id}, data)
 	return err
 }

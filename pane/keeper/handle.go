@@ -16,25 +16,52 @@ import (
 // maxReason keeps an Exit well inside a record.
 const maxReason = 4 << 10
 
+// asked is a request with its data.
+type asked struct {
+	request
+	data []byte
+}
+
 // converse serves one connection.
 func (s *server) converse(ctx context.Context, conn net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
-	if writeFrame(conn, greeting{Protocol: Protocol, PID: os.Getpid()}, nil) != nil {
+	// Only the first request keeps an empty keeper from leaving.
+	leave := sync.OnceFunc(func() { s.count(-1) })
+	defer leave()
+	if !s.count(+1) || writeFrame(conn, greeting{Protocol: Protocol, PID: os.Getpid()}, nil) != nil {
 		return
 	}
-	var req request
-	data, err := readFrame(conn, &req)
-	if err != nil {
-		return
-	}
-	// A caller says nothing more, so the read returns when it has gone.
+	// Reading on during a request also tells when its caller has gone.
+	requests := make(chan asked)
 	s.workers.Go(func() {
-		_, _ = conn.Read(make([]byte, 1))
-		cancel()
+		defer close(requests)
+		defer cancel()
+		for in := bufio.NewReaderSize(conn, 256); ; {
+			var next asked
+			var err error
+			if next.data, err = readFrame(in, &next.request); err != nil {
+				return
+			}
+			select {
+			case requests <- next:
+			case <-ctx.Done():
+				return
+			}
+		}
 	})
+	for next := range requests {
+		if kept := s.serve(ctx, conn, next.request, next.data); !kept {
+			return
+		}
+		leave()
+	}
+}
 
+// serve answers one request.
+func (s *server) serve(ctx context.Context, conn net.Conn, req request, data []byte) (kept bool) {
+	var err error
 	var res response
 	var followed *terminal
 	if req.Op == opFollow {
@@ -49,6 +76,7 @@ func (s *server) converse(ctx context.Context, conn net.Conn) {
 	if res.Ended = errors.Is(err, ErrEnded); err != nil && !res.Ended {
 		res.Error = api.AsError(err)
 	}
+	res.Kept = req.Keep
 	sent := writeFrame(conn, res, nil) == nil
 	switch {
 	case req.Op == opShutdown:
@@ -58,6 +86,7 @@ func (s *server) converse(ctx context.Context, conn net.Conn) {
 	case sent && followed != nil:
 		stream(ctx, conn, followed.log, req.Offset)
 	}
+	return sent && res.Kept
 }
 
 func (s *server) answer(ctx context.Context, req request, data []byte) (res response, err error) {

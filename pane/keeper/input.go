@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"sync"
-	"syscall"
 	"time"
 
 	"panemesh/api"
@@ -35,18 +34,30 @@ func (t *terminal) write(ctx context.Context, data []byte) error {
 	if err := t.awaitRoomForLines(ctx, data); err != nil {
 		return err
 	}
+	if t.reaped.Load() {
+		return ErrEnded
+	}
+	written, _ := t.master.Write(data) // Nearly always there is room. Any other failure comes again below.
+	if written == len(data) {
+		return nil
+	}
+	master, release, err := t.watchMaster()
+	if err != nil {
+		return err
+	}
+	defer release()
 	limit, _ := ctx.Deadline()
-	for written, progress := 0, time.Now(); written < len(data); {
+	for progress := time.Now(); written < len(data); {
 		if t.reaped.Load() {
 			return ErrEnded
 		}
-		_ = t.input.SetWriteDeadline(time.Now().Add(writeSlice)) // A closed file shows in the write.
-		n, err := t.input.Write(data[written:])
+		_ = master.SetWriteDeadline(time.Now().Add(writeSlice)) // A closed file shows in the write.
+		n, err := master.Write(data[written:])
 		if written += n; n > 0 {
 			progress = time.Now()
 		}
 		switch waiting := errors.Is(err, os.ErrDeadlineExceeded); {
-		case waiting && (time.Since(progress) > writeStall || time.Now().After(limit)), errors.Is(err, syscall.EPIPE):
+		case waiting && (time.Since(progress) > writeStall || time.Now().After(limit)):
 			return notReading(written, len(data))
 		case err != nil && !waiting:
 			return ErrEnded

@@ -37,8 +37,6 @@ type Spec struct {
 	// Env is the whole environment. Of two values for a name, the later counts.
 	Env        []string
 	Cols, Rows int
-	// Pipes gives the program pipes instead of a PTY, for one that speaks a protocol.
-	Pipes bool
 }
 
 // Info identifies a terminal. PID is 0 once the terminal has ended.
@@ -58,8 +56,6 @@ const (
 	Exit   Kind = 4
 	// Gap stands for a part of the log that is gone. A Resize follows it.
 	Gap Kind = 5
-	// Stderr is the error output of a program on pipes.
-	Stderr Kind = 6
 )
 
 // Entry is one thing that happened in a terminal.
@@ -68,7 +64,7 @@ type Entry struct {
 	// Next is the offset after the entry, from which a reader can go on.
 	Next int64
 	At   time.Time
-	// Data, of Output, Stderr and Note, is valid only during the call that delivers it.
+	// Data, of Output and Note, is valid only during the call that delivers it.
 	Data       []byte
 	Cols, Rows int
 	Exit       Ending

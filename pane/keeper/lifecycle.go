@@ -39,9 +39,7 @@ func (s *server) spawn(req request) (Info, error) {
 		os.RemoveAll(path)
 		return info, err
 	}
-	for _, o := range t.outputs {
-		t.workers.Go(func() { t.pump(o) })
-	}
+	t.workers.Go(t.pump)
 	if leader, alive := lookUp(t.pid); alive {
 		s.remember(t, []identity{leader.identity})
 	}

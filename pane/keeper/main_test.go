@@ -95,8 +95,6 @@ func (s *transcript) add(e Entry) error {
 	switch e.Kind {
 	case Output:
 		s.WriteString(strings.ReplaceAll(string(e.Data), "\r", ""))
-	case Stderr:
-		fmt.Fprintf(s, "<stderr %s>", e.Data)
 	case Resize:
 		fmt.Fprintf(s, "<%dx%d>", e.Cols, e.Rows)
 	case Note:

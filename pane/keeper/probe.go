@@ -24,7 +24,7 @@ type Process struct {
 
 // Probe looks at a terminal's modes and at what runs in its foreground.
 func (c *Client) Probe(ctx context.Context, id string) (Probe, error) {
-	res, err := call(ctx, c.dir, nil, request{Op: opProbe, ID: id}, nil)
+	res, err := c.tell(ctx, request{Op: opProbe, ID: id}, nil)
 	if err != nil {
 		return Probe{}, err
 	}

@@ -11,9 +11,9 @@ import (
 
 // Protocol rises with every change that a client must know about.
 //
-// A connection carries one request. The keeper sends a greeting, which promises
-// that it will stay to answer; the client sends a request; the keeper sends a
-// response. After that an attachment stays silent, and a follower gets records.
+// The keeper sends a greeting, which promises that it will stay to answer; the
+// client sends a request; the keeper sends a response. After that an attachment
+// stays silent, a follower gets records, and a kept connection takes more requests.
 const Protocol = 1
 
 type greeting struct {
@@ -47,7 +47,8 @@ type request struct {
 	Rows   int    `json:"rows,omitempty"`
 	Signal int    `json:"signal,omitempty"`
 	Reason string `json:"reason,omitempty"`
-	Pipes  bool   `json:"pipes,omitempty"`
+	// Keep asks that the connection stay open for more requests of a running terminal.
+	Keep bool `json:"keep,omitempty"`
 	// These are bytes because JSON strings would mangle what is not UTF-8.
 	Argv [][]byte `json:"argv,omitempty"`
 	Env  [][]byte `json:"env,omitempty"`
@@ -61,6 +62,8 @@ type response struct {
 	Terminals []Info   `json:"terminals,omitempty"`
 	End       int64    `json:"end,omitempty"`
 	TTY       ttyState `json:"tty,omitzero"`
+	// Kept says that it does. The first keepers never say so.
+	Kept bool `json:"kept,omitempty"`
 }
 
 type ttyState struct {

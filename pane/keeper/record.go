@@ -62,7 +62,7 @@ func gapRecord(lost int64, at time.Time, next int64) record {
 func (r record) entry() (e Entry, ok bool) {
 	e = Entry{Kind: r.kind(), Next: r.next(), At: r.at()}
 	switch p := r.payload(); {
-	case e.Kind == Output || e.Kind == Stderr || e.Kind == Note:
+	case e.Kind == Output || e.Kind == Note:
 		e.Data = p
 	case e.Kind == Resize && len(p) >= 4:
 		e.Cols, e.Rows = int(le.Uint16(p)), int(le.Uint16(p[2:]))

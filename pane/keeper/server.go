@@ -128,10 +128,7 @@ func (s *server) accept(ctx context.Context, listener net.Listener) {
 		}
 		s.workers.Go(func() {
 			defer conn.Close()
-			if s.count(+1) {
-				s.converse(ctx, conn)
-			}
-			s.count(-1)
+			s.converse(ctx, conn)
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,6 +16,12 @@ const (
 	setTermios       = unix.TCSETS
 	maxCanonicalLine = 4095
 )
+
+// awaitReadable holds its thread.
+func awaitReadable(fd int, limit time.Duration) bool {
+	n, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, new(unix.NsecToTimespec(int64(limit))), nil)
+	return n > 0
+}
 
 // bootID makes start times, which count from boot, unique.
 var bootID = sync.OnceValue(func() string {

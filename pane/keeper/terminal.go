@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -11,25 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	chunkSize = 64 << 10
-	// drainChunks covers more than a PTY or a pipe holds, yet ends under a flood.
-	drainChunks = 32
-)
-
-type output struct {
-	file *os.File
-	kind Kind
-}
-
 // terminal is one program, from its start until its exit is on disk.
 type terminal struct {
-	id      string
-	pid     int
-	log     *liveLog
-	input   *os.File
-	tty     *os.File // nil on pipes
-	outputs []output
+	id          string
+	pid         int
+	log         *liveLog
+	master, tty *os.File
+	// life ends when they are closed.
+	life    context.Context
+	endLife context.CancelFunc
 
 	// reaped is set once pid may name another process.
 	reaped atomic.Bool
@@ -48,69 +39,6 @@ type terminal struct {
 	replies replyQueue
 }
 
-// pump logs an output until it is closed.
-func (t *terminal) pump(o output) {
-	raw, err := o.file.SyscallConn()
-	if err != nil {
-		return
-	}
-	// It fails only when the file is closed, which is the order to stop.
-	_ = raw.Read(func(fd uintptr) bool {
-		for {
-			t.order.Lock()
-			err := t.logChunk(int(fd), o.kind)
-			t.order.Unlock()
-			if err != nil {
-				return !errors.Is(err, unix.EAGAIN)
-			}
-		}
-	})
-}
-
-// logChunk logs what can be read without waiting. It returns nil if there may be more.
-func (t *terminal) logChunk(fd int, kind Kind) (err error) {
-	if t.ended {
-		return ErrEnded
-	}
-	pooled := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(pooled)
-	buf, filled := pooled[:chunkSize], recordHead
-	for filled < len(buf) && err == nil {
-		var n int
-		switch n, err = unix.Read(fd, buf[filled:]); {
-		case errors.Is(err, unix.EINTR):
-			err = nil
-		case n == 0:
-			err = ErrEnded
-		case n > 0:
-			filled += n
-		}
-	}
-	if filled > recordHead {
-		t.log.append(kind, buf[:filled])
-	}
-	return err
-}
-
-// afterOutput runs a step once all that the program has written so far is logged.
-func (t *terminal) afterOutput(step func() error) error {
-	t.order.Lock()
-	defer t.order.Unlock()
-	if t.ended {
-		return ErrEnded
-	}
-	for _, o := range t.outputs {
-		// An output that fails has nothing more to give.
-		_ = control(o.file, func(fd int) (err error) {
-			for i := 0; i < drainChunks && err == nil; i++ {
-				err = t.logChunk(fd, o.kind)
-			}
-			return err
-		})
-	}
-	return step()
-}
-
 func (t *terminal) note(data []byte) error {
 	return t.afterOutput(func() error {
 		t.log.append(Note, newRecord(data))
@@ -123,10 +51,8 @@ func (t *terminal) resize(cols, rows int) error {
 		return err
 	}
 	return t.afterOutput(func() error {
-		if t.tty != nil {
-			if err := control(t.input, func(fd int) error { return setSize(fd, cols, rows) }); err != nil {
-				return err
-			}
+		if err := control(t.master, func(fd int) error { return setSize(fd, cols, rows) }); err != nil {
+			return err
 		}
 		if cols != t.cols || rows != t.rows {
 			t.cols, t.rows = cols, rows
@@ -141,10 +67,7 @@ func (t *terminal) state() (ttyState, error) {
 	if t.reaped.Load() {
 		return s, ErrEnded
 	}
-	if t.tty == nil {
-		return s, nil
-	}
-	err := control(t.input, func(fd int) error {
+	err := control(t.master, func(fd int) error {
 		// The ioctl fills four bytes, which are the low ones wherever we run.
 		if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && group > 1 {
 			s.Group = group
@@ -186,14 +109,6 @@ func (t *terminal) finish(status syscall.WaitStatus) {
 		return nil
 	})
 	t.replies.close()
-	t.closeFiles()
+	t.hangUp()
 	t.workers.Wait()
-}
-
-func (t *terminal) closeFiles() {
-	t.input.Close()
-	t.tty.Close()
-	for _, o := range t.outputs {
-		o.file.Close()
-	}
 }

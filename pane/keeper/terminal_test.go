@@ -129,13 +129,12 @@ func TestProbeAndSignalFindTheForeground(t *testing.T) {
 	equal(t, fmt.Sprintf("%v %v %d", probe.Echo, probe.Canonical, probe.Foreground[0].PID), fmt.Sprint("true false ", shell.PID))
 }
 
-func TestPipes(t *testing.T) {
+func TestOutputAfterAFloodIsNotHeldBack(t *testing.T) {
 	r := newRig(t)
-	spec := shSpec("t", `[ -t 0 ] || printf oops >&2; read line; echo ${#line}`)
-	spec.Pipes = true
-	_, err := r.Spawn(r.ctx, spec)
-	r.must(err)
-	r.until("t", "oops")
-	r.must(r.Write(r.ctx, "t", []byte(strings.Repeat("x", 100000)+"\n")))
-	equal(t, r.all("t"), "<80x24><stderr oops>100000\n<exit 0>")
+	r.sh("t", `stty -echo; while :; do seq 100000; printf waiting; read x; printf "got $x"; read x; done`)
+	for _, word := range []string{"one", "two"} {
+		r.must(r.Write(r.ctx, "t", []byte(word+"\r")))
+		r.until("t", "100000\nwaitinggot "+word)
+		r.must(r.Write(r.ctx, "t", []byte("\r")))
+	}
 }

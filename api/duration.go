@@ -56,7 +56,7 @@ func ParseSpan(text string, unit time.Duration) (time.Duration, error) {
 		return time.Duration(min(n*float64(unit), float64(longest))), nil
 	}
 	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
-		return d, nil
+		return min(d, longest), nil
 	}
 	return 0, fmt.Errorf("%q is not a time; write one like 500ms, 30s, 10m, 2h or 7d", text)
 }

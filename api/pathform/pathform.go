@@ -79,7 +79,7 @@ func (h Host) Translate(path string) (string, error) {
 		return "", api.Errorf(api.CodeInvalid, "%s is in the WSL distribution %s, which is not this machine's", path, share[1]).
 			WithNext("name the machine that runs in %s, or give the path as Linux sees it", share[1])
 	case share != nil:
-		return "/" + strings.TrimPrefix(slashed(share[2]), "/"), nil
+		return "/" + strings.TrimLeft(slashed(share[2]), "/"), nil
 	case !strings.HasPrefix(path, "/"):
 		return "", api.Errorf(api.CodeInvalid, "%s is not an absolute path", path).WithNext("start it with / or, in quotes, with ~/")
 	}

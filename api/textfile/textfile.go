@@ -25,7 +25,8 @@ func Decode(data []byte) ([]byte, error) {
 		}
 		data = []byte(string(utf16.Decode(units)))
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	// A tool that converts a file may add a mark in front of the one that it had.
+	data = bytes.TrimLeft(data, "\ufeff")
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, ErrEncoding
 	}

@@ -20,7 +20,7 @@ import (
 
 // machine is a real journal with a watch service on it. It stands in for what node injects.
 type machine struct {
-	t *testing.T
+	t testing.TB
 	*bus.Bus
 	options  bus.Options
 	service  *Service
@@ -28,14 +28,14 @@ type machine struct {
 	asleep   string
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func newMachine(t *testing.T) *machine {
+func newMachine(t testing.TB) *machine {
 	m := &machine{t: t, options: bus.Options{Dir: datadir.Dir(t.TempDir())}}
 	m.start()
 	t.Cleanup(func() { m.Close() })

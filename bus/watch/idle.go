@@ -52,6 +52,11 @@ func (p pace) idleSteps(spell time.Duration) (count int, next time.Duration) {
 // Steps that were passed while nobody was reading make one line, not many.
 func (c *cadence) nudge(p pace, idlers []idler, now time.Time, reached func(time.Time) bool) {
 	marks := map[string]idleMark{}
+	// IDLE must not give away a READY that is still settling.
+	unsettled := map[string]bool{}
+	for _, s := range c.Settling {
+		unsettled[s.Entry.PanelID] = true
+	}
 	for _, idle := range idlers {
 		e := idle.entry
 		mark := c.Idle[e.PanelID]
@@ -59,9 +64,7 @@ func (c *cadence) nudge(p pace, idlers []idler, now time.Time, reached func(time
 			mark = idleMark{Since: idle.since, Told: idle.since}
 		}
 		_, step := p.idleSteps(mark.Told.Sub(idle.since))
-		// IDLE must not give away a READY that is still settling.
-		unsettled := slices.ContainsFunc(c.Settling, func(s settling) bool { return s.Entry.PanelID == e.PanelID })
-		if !idle.unsure && !unsettled && reached(idle.since.Add(step)) {
+		if !idle.unsure && !unsettled[e.PanelID] && reached(idle.since.Add(step)) {
 			spell := now.Sub(idle.since)
 			e.At, e.Idle, mark.Told = now, api.MillisOf(spell), now
 			e.IdleCount, step = p.idleSteps(spell)

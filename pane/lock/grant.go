@@ -14,6 +14,7 @@ const maxWaiters = 1024
 // waiter is a request at the home. Its answer is set before done is closed.
 type waiter struct {
 	req  *api.PeerLockAcquireRequest
+	key  string
 	done chan struct{}
 	res  api.PeerLockAcquireResult
 	err  error
@@ -35,8 +36,21 @@ func (s *Service) settle() error {
 			}
 		}
 	}
+	if len(s.waiters) == 0 {
+		return nil
+	}
+	holders := map[string][]heldLock{}
+	for _, held := range s.binding() {
+		key := held.Value.Key()
+		holders[key] = append(holders[key], held)
+	}
+	setting := s.setting()
 	s.waiters = slices.DeleteFunc(s.waiters, func(w *waiter) bool {
-		w.res, w.err = s.try(w.req)
+		if w.res, w.err = s.try(w.req, setting, holders[w.key]); w.res.Acquired {
+			granted, _ := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), w.key)
+			others := slices.DeleteFunc(holders[w.key], func(old heldLock) bool { return old.Origin == granted.Origin })
+			holders[w.key] = append(others, granted)
+		}
 		answered := w.err != nil || w.res.Acquired || w.res.Moved != nil
 		if answered {
 			close(w.done)
@@ -46,21 +60,21 @@ func (s *Service) settle() error {
 	return nil
 }
 
-// try grants a request, or says what stands in its way.
-func (s *Service) try(req *api.PeerLockAcquireRequest) (res api.PeerLockAcquireResult, err error) {
-	self, key, now := s.Bus.MachineID(), keyOf(req.LockClaim), time.Now().UTC()
-	if res.Moved = s.movedFor(req.LockRouting); res.Moved != nil {
+// try grants a request, or says which of the holders of its lock stands in its way.
+func (s *Service) try(req *api.PeerLockAcquireRequest, setting api.LockSetting, holders []heldLock) (res api.PeerLockAcquireResult, err error) {
+	self := s.Bus.MachineID()
+	if res.Moved = s.movedFor(req.LockRouting, setting); res.Moved != nil {
 		return res, nil
 	}
-	res.Home = s.name(self)
-	for _, held := range s.binding() {
-		counts := held.Origin == self || req.Setting != nil
-		if counts && held.Value.Key() == key && held.Value.Owner != req.Owner {
+	for _, held := range holders {
+		if counts := held.Origin == self || req.Setting != nil; counts && held.Value.Owner != req.Owner {
 			res.LockAnswer = s.refusal(held)
 			return res, nil
 		}
 	}
-	held, renewed := bus.Get[api.LockRecord](s.Bus, self, key)
+	res.Home = s.name(self)
+	now := time.Now().UTC()
+	held, renewed := bus.Get[api.LockRecord](s.Bus, self, keyOf(req.LockClaim))
 	lock := held.Value
 	if !renewed {
 		if len(bus.Own[api.LockRecord](s.Bus)) >= api.MaxLocks {
@@ -75,7 +89,7 @@ func (s *Service) try(req *api.PeerLockAcquireRequest) (res api.PeerLockAcquireR
 		lock.Note = req.Note
 	}
 	if req.Setting != nil {
-		lock.Term = max(s.setting().Term, soloTerm)
+		lock.Term = max(setting.Term, soloTerm)
 	}
 	lock.TTL, lock.ExpiresAt, lock.Run = req.TTL, now.Add(req.TTL.Duration()), req.Run
 	if s.over(lock, now) {
@@ -94,7 +108,7 @@ func (s *Service) refusal(held heldLock) api.LockAnswer {
 }
 
 func (s *Service) grant(ctx context.Context, req *api.PeerLockAcquireRequest, streams api.IO) (*api.PeerLockAcquireResult, error) {
-	w := &waiter{req: req, done: make(chan struct{})}
+	w := &waiter{req: req, key: keyOf(req.LockClaim), done: make(chan struct{})}
 	queued, err := s.enqueue(w)
 	if err != nil {
 		return nil, err
@@ -117,7 +131,7 @@ func (s *Service) grant(ctx context.Context, req *api.PeerLockAcquireRequest, st
 		return &w.res, w.err
 	}
 	// Nobody would hear of the grant, and so nobody would release it.
-	held, ok := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), keyOf(req.LockClaim))
+	held, ok := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), w.key)
 	if ok && w.res.Acquired && !w.res.Renewed && held.Value.ExpiresAt.Equal(w.res.Lock.ExpiresAt) {
 		if err := s.Bus.Delete(held.Value, api.Event{}); err != nil {
 			return nil, err
@@ -131,7 +145,7 @@ func (s *Service) enqueue(w *waiter) (queued bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.waiters) >= maxWaiters && w.req.Wait > 0 {
-		return false, api.Errorf(api.CodeRefused, "%d requests are waiting for locks, which is the limit", maxWaiters)
+		return false, api.Errorf(api.CodeRefused, "%d requests are waiting for locks, which is the limit", maxWaiters).WithNext("try again when fewer are, or without --wait")
 	}
 	if err := s.adopt(w.req.Setting); err != nil {
 		return false, err
@@ -155,7 +169,7 @@ func (s *Service) free(_ context.Context, req *api.PeerLockReleaseRequest) (*api
 		return nil, err
 	}
 	res := new(api.PeerLockReleaseResult)
-	if res.Moved = s.movedFor(req.LockRouting); res.Moved != nil {
+	if res.Moved = s.movedFor(req.LockRouting, s.setting()); res.Moved != nil {
 		return res, nil
 	}
 	res.OK, res.Home = true, s.name(s.Bus.MachineID())

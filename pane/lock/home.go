@@ -41,8 +41,8 @@ func (s *Service) homeUnder(setting api.LockSetting) string {
 }
 
 // movedFor returns the setting if it sends a request to another machine.
-func (s *Service) movedFor(routing api.LockRouting) *api.LockSetting {
-	if setting := s.setting(); routing.Setting != nil && setting.Home != "" && setting.Home != s.Bus.MachineID() {
+func (s *Service) movedFor(routing api.LockRouting, setting api.LockSetting) *api.LockSetting {
+	if routing.Setting != nil && setting.Home != "" && setting.Home != s.Bus.MachineID() {
 		return &setting
 	}
 	return nil

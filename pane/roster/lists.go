@@ -22,7 +22,7 @@ func (r *Roster) listPanes(_ context.Context, req *api.PanesListRequest) (*api.P
 	if repo != nil {
 		res.Repo = new(r.RepoRow(req.From, repo.Origin, repo.Value))
 	}
-	panels := r.panelsByPane(func(string) bool { return true })
+	panels := r.PanelsByPane()
 	panes := r.panes(scope)
 	if req.Archived {
 		panes = r.archived(scope)
@@ -112,7 +112,7 @@ func (r *Roster) listAgents(_ context.Context, req *api.AgentsListRequest) (*api
 		return nil, err
 	}
 	res := &api.AgentsListResult{Outcome: api.Done, Agents: []api.Agent{}, Reach: r.Machines.Reach(string(scope))}
-	panels := r.panelsByPane(func(string) bool { return true })
+	panels := r.PanelsByPane()
 	for _, pane := range r.panes(scope) {
 		for _, panel := range panels[pane.Value.ID] {
 			if panel.Value.Agent != nil && inRepo(pane.Origin, pane.Value.RepoID) {

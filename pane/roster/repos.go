@@ -16,7 +16,7 @@ import (
 type heldRepo = bus.Held[api.RepoRecord]
 
 func (r *Roster) repos(scope Scope) []heldRepo {
-	repos := slices.DeleteFunc(slices.Clone(bus.All[api.RepoRecord](r.Bus)), func(repo heldRepo) bool { return !scope.Has(repo.Origin) })
+	repos := slices.DeleteFunc(bus.All[api.RepoRecord](r.Bus), func(repo heldRepo) bool { return !scope.Has(repo.Origin) })
 	slices.SortStableFunc(repos, func(a, b heldRepo) int {
 		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Value.ID, b.Value.ID))
 	})
@@ -176,14 +176,21 @@ func (r *Roster) filter(c api.Common, selector api.RepoSelector) (*heldRepo, fun
 
 // RepoRow describes a repository to a caller.
 func (r *Roster) RepoRow(from api.Standpoint, origin string, repo api.RepoRecord) api.Repo {
+	return r.repoRows(from, origin)(repo)
+}
+
+// repoRows returns what describes each repository of one machine.
+func (r *Roster) repoRows(from api.Standpoint, origin string) func(api.RepoRecord) api.Repo {
 	active, _ := r.active(from, r.repos(Scope(origin)))
-	row := api.Repo{ID: repo.ID, Name: repo.Name, Path: repo.Path, Active: active.Value.ID == repo.ID, Located: r.Machines.Locate(origin)}
+	at, panes := r.Machines.Locate(origin), map[int]int{}
 	for _, pane := range bus.All[api.PaneRecord](r.Bus) {
-		if pane.Origin == origin && pane.Value.RepoID == repo.ID {
-			row.SessionCount++
+		if pane.Origin == origin {
+			panes[pane.Value.RepoID]++
 		}
 	}
-	return row
+	return func(repo api.RepoRecord) api.Repo {
+		return api.Repo{ID: repo.ID, Name: repo.Name, Path: repo.Path, Active: active.Value.ID == repo.ID, SessionCount: panes[repo.ID], Located: at}
+	}
 }
 
 func (r *Roster) listRepos(_ context.Context, req *api.Empty) (*api.ReposListResult, error) {
@@ -192,8 +199,12 @@ func (r *Roster) listRepos(_ context.Context, req *api.Empty) (*api.ReposListRes
 		return nil, err
 	}
 	res := &api.ReposListResult{Outcome: api.Done, Repos: []api.Repo{}, Reach: r.Machines.Reach(string(scope))}
+	rows := map[string]func(api.RepoRecord) api.Repo{}
 	for _, repo := range r.repos(scope) {
-		res.Repos = append(res.Repos, r.RepoRow(req.From, repo.Origin, repo.Value))
+		if rows[repo.Origin] == nil {
+			rows[repo.Origin] = r.repoRows(req.From, repo.Origin)
+		}
+		res.Repos = append(res.Repos, rows[repo.Origin](repo.Value))
 	}
 	slices.SortStableFunc(res.Repos, func(a, b api.Repo) int { return cmp.Compare(a.Machine, b.Machine) })
 	return res, nil

@@ -40,22 +40,28 @@ func (r *Roster) ScopeOf(c api.Common) (Scope, error) {
 // Has reports whether a machine is in the scope.
 func (s Scope) Has(origin string) bool { return s == "" || string(s) == origin }
 
-// Panels returns the panels of a Pane, in the order of their tabs.
+// Panels returns the panels of a Pane, in the order of their tabs. It reads every
+// panel of the mesh, so a caller that has many Panes uses PanelsByPane.
 func (r *Roster) Panels(paneID string) []bus.Held[api.PanelRecord] {
-	return r.panelsByPane(func(id string) bool { return id == paneID })[paneID]
+	panels := slices.DeleteFunc(bus.All[api.PanelRecord](r.Bus), func(p heldPanel) bool { return p.Value.PaneID != paneID })
+	slices.SortFunc(panels, byPosition)
+	return panels
 }
 
-func (r *Roster) panelsByPane(wanted func(paneID string) bool) map[string][]bus.Held[api.PanelRecord] {
-	byPane := map[string][]bus.Held[api.PanelRecord]{}
+// PanelsByPane returns the Panels of every Pane, by its id.
+func (r *Roster) PanelsByPane() map[string][]bus.Held[api.PanelRecord] {
+	byPane := map[string][]heldPanel{}
 	for _, panel := range bus.All[api.PanelRecord](r.Bus) {
-		if wanted(panel.Value.PaneID) {
-			byPane[panel.Value.PaneID] = append(byPane[panel.Value.PaneID], panel)
-		}
+		byPane[panel.Value.PaneID] = append(byPane[panel.Value.PaneID], panel)
 	}
 	for _, panels := range byPane {
-		slices.SortStableFunc(panels, func(a, b bus.Held[api.PanelRecord]) int { return cmp.Compare(a.Value.Position, b.Value.Position) })
+		slices.SortFunc(panels, byPosition)
 	}
 	return byPane
+}
+
+func byPosition(a, b heldPanel) int {
+	return cmp.Or(cmp.Compare(a.Value.Position, b.Value.Position), cmp.Compare(a.Value.ID, b.Value.ID))
 }
 
 // panes returns the Panes in scope, by machine and then by age.
@@ -70,8 +76,11 @@ func (r *Roster) panes(scope Scope) []bus.Held[api.PaneRecord] {
 			}
 		}
 	}
-	slices.SortStableFunc(panes, func(a, b bus.Held[api.PaneRecord]) int {
-		return cmp.Or(cmp.Compare(names[a.Origin], names[b.Origin]), a.Value.CreatedAt.Compare(b.Value.CreatedAt))
+	slices.SortFunc(panes, func(a, b bus.Held[api.PaneRecord]) int {
+		if a.Origin != b.Origin {
+			return cmp.Or(cmp.Compare(names[a.Origin], names[b.Origin]), cmp.Compare(a.Origin, b.Origin))
+		}
+		return cmp.Or(a.Value.CreatedAt.Compare(b.Value.CreatedAt), cmp.Compare(a.Value.ID, b.Value.ID))
 	})
 	return panes
 }

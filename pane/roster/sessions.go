@@ -30,11 +30,20 @@ func (r *Roster) Session(c api.Common, selector string) (found bus.Held[api.Sess
 
 // Members returns a Session's Panes on all machines, archived ones too, in the order that they joined.
 func (r *Roster) Members(sessionID string) []bus.Held[api.MemberRecord] {
-	members := slices.DeleteFunc(bus.All[api.MemberRecord](r.Bus), func(m bus.Held[api.MemberRecord]) bool {
-		return m.Value.SessionID != sessionID
+	return r.MembersBySession()[sessionID]
+}
+
+// MembersBySession returns the Members of every Session, by its id.
+func (r *Roster) MembersBySession() map[string][]bus.Held[api.MemberRecord] {
+	members := bus.All[api.MemberRecord](r.Bus)
+	slices.SortFunc(members, func(a, b bus.Held[api.MemberRecord]) int {
+		return cmp.Or(a.Value.AttachedAt.Compare(b.Value.AttachedAt), cmp.Compare(a.Value.PaneID, b.Value.PaneID))
 	})
-	slices.SortStableFunc(members, func(a, b bus.Held[api.MemberRecord]) int { return a.Value.AttachedAt.Compare(b.Value.AttachedAt) })
-	return members
+	bySession := map[string][]bus.Held[api.MemberRecord]{}
+	for _, member := range members {
+		bySession[member.Value.SessionID] = append(bySession[member.Value.SessionID], member)
+	}
+	return bySession
 }
 
 // SessionOf returns the Session that a Pane is in, unless that is archived or unknown here.

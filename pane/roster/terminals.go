@@ -31,7 +31,7 @@ func (r *Roster) Terminals(c api.Common, selector string) ([]heldPanel, error) {
 }
 
 func (r *Roster) terminals(scope Scope) (all []heldPanel) {
-	panels := r.panelsByPane(func(string) bool { return true })
+	panels := r.PanelsByPane()
 	for _, pane := range r.panes(scope) {
 		all = append(all, panels[pane.Value.ID]...)
 	}
@@ -40,6 +40,20 @@ func (r *Roster) terminals(scope Scope) (all []heldPanel) {
 
 func (r *Roster) tagged(scope Scope, tag string) []heldPanel {
 	return slices.DeleteFunc(r.terminals(scope), func(panel heldPanel) bool { return !slices.Contains(panel.Value.Tags, tag) })
+}
+
+// Names returns the names that stand for a terminal on any machine.
+func (r *Roster) Names() map[string]bool {
+	names := map[string]bool{}
+	for _, panel := range bus.All[api.PanelRecord](r.Bus) {
+		if names[panel.Value.Title] = true; panel.Value.Agent != nil {
+			names[panel.Value.Agent.Name] = true
+		}
+	}
+	for _, pane := range bus.All[api.PaneRecord](r.Bus) {
+		names[pane.Value.Name] = true
+	}
+	return names
 }
 
 // preferLiving leaves out the panels that have ended, unless all have.

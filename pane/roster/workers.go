@@ -12,6 +12,9 @@ type heldWorker = bus.Held[api.WorkerRecord]
 // Worker returns the worker that an id, a unique name or machine/name stands for. One that runs outranks those that have ended.
 func (r *Roster) Worker(c api.Common, selector string) (heldWorker, error) {
 	if _, origin, isID := api.ParseID(selector); isID {
+		if worker, ok := bus.Get[api.WorkerRecord](r.Bus, origin, selector); ok {
+			return worker, nil
+		}
 		c.Machine = origin
 	}
 	found, err := byName(r, c, "worker", selector, func(scope Scope, name string) []heldWorker {

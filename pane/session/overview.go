@@ -27,13 +27,15 @@ func (s *Service) overview(ctx context.Context, req *api.SessionRequest) (*api.S
 	if err != nil {
 		return nil, err
 	}
+	all, reports := s.census(), s.newestReports()
 	res := &api.SessionsOverviewResult{
-		Outcome: api.Done, Session: s.row(held.Value), RefreshedAt: time.Now().UTC(),
+		Outcome: api.Done, Session: s.row(held.Value, all), RefreshedAt: time.Now().UTC(),
 		Locks: locks.Locks, Panes: []api.OverviewPane{}, Reach: roster.Machines.Reach(""),
 	}
 	concerned := []string{res.Session.Machine}
-	for _, member := range roster.Members(held.Value.ID) {
-		pane := s.describe(member)
+	for _, member := range all.members[held.Value.ID] {
+		pane := s.describe(member, all.panels[member.Value.PaneID])
+		pane.Report = reports[pane.PaneID]
 		res.Panes, concerned = append(res.Panes, pane), append(concerned, pane.Machine)
 	}
 	res.Unreachable = slices.DeleteFunc(res.Unreachable, func(name string) bool { return !slices.Contains(concerned, name) })
@@ -49,7 +51,7 @@ func (s *Service) overview(ctx context.Context, req *api.SessionRequest) (*api.S
 	return res, ctx.Err()
 }
 
-func (s *Service) describe(member bus.Held[api.MemberRecord]) api.OverviewPane {
+func (s *Service) describe(member bus.Held[api.MemberRecord], panels []bus.Held[api.PanelRecord]) api.OverviewPane {
 	roster, id := s.Panes.Roster, member.Value.PaneID
 	pane, known := roster.AnyPane(id)
 	_, inUse := bus.Get[api.PaneRecord](s.Panes.Bus, member.Origin, id)
@@ -57,7 +59,7 @@ func (s *Service) describe(member bus.Held[api.MemberRecord]) api.OverviewPane {
 		PaneID: id, Name: cmp.Or(pane.Name, id), WorktreePath: pane.WorktreePath, Branch: pane.Branch,
 		Archived: known && !inUse, Missing: !known, Panels: []api.OverviewPanel{}, Located: roster.Machines.Locate(member.Origin),
 	}
-	for _, held := range roster.Panels(id) {
+	for _, held := range panels {
 		panel := api.OverviewPanel{PanelID: held.Value.ID, Title: held.Value.Title, State: api.Unknown, Initialized: held.Value.Ended == nil, LastActivityAt: held.At}
 		if agent := held.Value.Agent; agent != nil {
 			if panel.AgentType = agent.Type; panel.Initialized {
@@ -66,12 +68,18 @@ func (s *Service) describe(member bus.Held[api.MemberRecord]) api.OverviewPane {
 		}
 		row.Panels = append(row.Panels, panel)
 	}
+	return row
+}
+
+// newestReports returns the last report of any panel of each Pane, by the Pane's id.
+func (s *Service) newestReports() map[string]*api.PanelReport {
+	newest := map[string]*api.PanelReport{}
 	for _, held := range bus.All[api.ReportRecord](s.Panes.Bus) {
-		if report := held.Value; report.PaneID == id && (row.Report == nil || report.ReportedAt.After(row.Report.ReportedAt)) {
-			row.Report = &report.PanelReport
+		if report, other := held.Value, newest[held.Value.PaneID]; other == nil || report.ReportedAt.After(other.ReportedAt) {
+			newest[report.PaneID] = &report.PanelReport
 		}
 	}
-	return row
+	return newest
 }
 
 // statusOf is the most urgent state of a running agent. What a sleeping machine last said counts as unknown.

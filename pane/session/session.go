@@ -42,18 +42,27 @@ func (s *Service) Register(h api.Handlers) {
 	api.PeerSessionLeave.Serve(h, s.leave)
 }
 
+// census is the members of every Session and the panels of every Pane, read once for a whole answer.
+type census struct {
+	members map[string][]bus.Held[api.MemberRecord]
+	panels  map[string][]bus.Held[api.PanelRecord]
+}
+
+func (s *Service) census() census {
+	return census{s.Panes.Roster.MembersBySession(), s.Panes.Roster.PanelsByPane()}
+}
+
 // row adds to a record what the rest of the mesh knows of it.
-func (s *Service) row(record api.SessionRecord) api.Session {
-	roster := s.Panes.Roster
+func (s *Service) row(record api.SessionRecord, all census) api.Session {
 	_, origin, _ := api.ParseID(record.ID)
 	record.Op = ""
 	row := api.Session{
 		SessionRecord: record, Associations: []api.SessionMember{},
-		Activity: s.history.of(s.Panes.Bus, record.ID), Located: roster.Machines.Locate(origin),
+		Activity: s.history.of(s.Panes.Bus, record.ID), Located: s.Panes.Roster.Machines.Locate(origin),
 	}
-	for _, held := range roster.Members(record.ID) {
+	for _, held := range all.members[record.ID] {
 		member := api.SessionMember{PaneID: held.Value.PaneID, PanelIDs: []string{}, AttachedAt: held.Value.AttachedAt}
-		for _, panel := range roster.Panels(member.PaneID) {
+		for _, panel := range all.panels[member.PaneID] {
 			member.PanelIDs = append(member.PanelIDs, panel.Value.ID)
 		}
 		row.Associations = append(row.Associations, member)
@@ -62,7 +71,7 @@ func (s *Service) row(record api.SessionRecord) api.Session {
 }
 
 func (s *Service) result(record api.SessionRecord) *api.SessionResult {
-	return &api.SessionResult{Outcome: api.Done, Session: s.row(record), PanelID: record.PanelIDs[record.Agent], PaneID: record.PaneID}
+	return &api.SessionResult{Outcome: api.Done, Session: s.row(record, s.census()), PanelID: record.PanelIDs[record.Agent], PaneID: record.PaneID}
 }
 
 func (s *Service) list(_ context.Context, req *api.Empty) (*api.SessionsListResult, error) {
@@ -73,9 +82,10 @@ func (s *Service) list(_ context.Context, req *api.Empty) (*api.SessionsListResu
 	}
 	own, _ := roster.CallerSession(req.From)
 	res := &api.SessionsListResult{Outcome: api.Done, Sessions: []api.Session{}, Selected: own.ID, Reach: roster.Machines.Reach(string(scope))}
+	all := s.census()
 	for _, held := range bus.All[api.SessionRecord](s.Panes.Bus) {
 		if scope.Has(held.Origin) {
-			res.Sessions = append(res.Sessions, s.row(held.Value))
+			res.Sessions = append(res.Sessions, s.row(held.Value, all))
 		}
 	}
 	slices.SortStableFunc(res.Sessions, func(a, b api.Session) int { return a.CreatedAt.Compare(b.CreatedAt) })

@@ -59,13 +59,18 @@ func (s *Service) start(ctx context.Context, req api.Request, pane api.PaneRecor
 	if err := s.checkFree(tool.Title, id); err != nil {
 		return nil, nil, err
 	}
-	for n := 1; tool.Title == ""; n++ {
-		name := "term" + strconv.Itoa(n)
-		if taken, _ := s.Panes.Roster.Terminals(api.Common{}, name); taken == nil {
-			tool.Title = name
-		}
+	if tool.Title == "" {
+		tool.Title = freeName(s.Panes.Roster.Names())
 	}
 	return s.Panes.OpenTerminal(ctx, req, pane, tool, dir)
+}
+
+func freeName(taken map[string]bool) string {
+	for n := 1; ; n++ {
+		if name := "term" + strconv.Itoa(n); !taken[name] {
+			return name
+		}
+	}
 }
 
 // checkFree refuses a name that means something else on this machine. An ended terminal gives its name up.

@@ -12,7 +12,11 @@ import (
 // collect gives the issue's repository the branch of a worker on another machine.
 func (s *Service) collect(ctx context.Context, req *api.PeerWorkerCollectRequest) (*api.PeerWorkerCollectResult, error) {
 	w := req.Worker
-	defer s.take("collect/" + w.ID)()
+	release, err := s.busy.Take(ctx, "collect/"+w.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	var t ticket
 	issue, known := s.Panes.Roster.AnyPane(w.Issue)
 	if !known || ownerOf(w.Issue) != s.self() || durable.Load(s.ticketPath(w.Issue, w.Number), &t) != nil {

@@ -72,8 +72,12 @@ func (s *Service) ticketPath(issueID string, number int) string {
 }
 
 // number returns the number of an operation's worker: the one it has, or the first after all others that is free.
-func (s *Service) number(issueID, op string, free func(int) bool) (n int, t ticket, err error) {
-	defer s.take("number/" + issueID)()
+func (s *Service) number(ctx context.Context, issueID, op string, free func(int) bool) (n int, t ticket, err error) {
+	release, err := s.busy.Take(ctx, "number/"+issueID)
+	if err != nil {
+		return 0, t, err
+	}
+	defer release()
 	entries, _ := os.ReadDir(filepath.Dir(s.ticketPath(issueID, 0))) // There may be none.
 	for _, entry := range entries {
 		taken, _ := strconv.Atoi(entry.Name())
@@ -107,7 +111,7 @@ func (s *Service) place(ctx context.Context, req *api.PeerWorkerPlaceRequest) (*
 	branch := func(n int) string {
 		return fmt.Sprintf("%s-worker-%d", cmp.Or(issue.Branch, "detached-"+api.TokenFrom(issue.ID)), n)
 	}
-	n, t, err := s.number(issue.ID, op, func(n int) bool {
+	n, t, err := s.number(ctx, issue.ID, op, func(n int) bool {
 		_, missing := git.CommitOf(ctx, issue.WorktreePath, "refs/heads/"+branch(n))
 		return missing != nil
 	})

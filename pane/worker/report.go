@@ -80,7 +80,11 @@ func (s *Service) file(ctx context.Context, req api.Common, ref api.PanelRef, f 
 	if session, ok := s.Panes.Roster.SessionOf(ref.PaneID); ok {
 		res.SessionIDs = []string{session.ID}
 	}
-	defer s.take("report/" + ref.PanelID)()
+	release, err := s.busy.Take(ctx, "report/"+ref.PanelID)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	seq := cmp.Or(s.Panes.Roster.Report(ref.PanelID), &api.AgentReport{}).Seq
 	var last filed
 	f.Op = derive(req.OpID, "report")

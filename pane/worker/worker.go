@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	"panemesh/api"
 	"panemesh/bus"
@@ -22,16 +21,8 @@ type Service struct {
 	Panes  *pane.Service
 	Outbox *outbox.Outbox
 
-	// busy holds a *sync.Mutex for each key of take.
-	busy sync.Map
-}
-
-// take waits until nobody else is at one job, such as the numbering of an issue's workers.
-func (s *Service) take(job string) (release func()) {
-	stored, _ := s.busy.LoadOrStore(job, new(sync.Mutex))
-	mu := stored.(*sync.Mutex)
-	mu.Lock()
-	return mu.Unlock
+	// busy lets one caller at a time do each job, such as the numbering of an issue's workers.
+	busy pane.Slots
 }
 
 // Register adds the handlers. That of `panes archive` must be there.

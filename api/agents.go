@@ -267,7 +267,7 @@ var AgentsReportState = declare[AgentsReportStateRequest, AgentResult](Command{
 type AgentsReportStateRequest struct {
 	OnSelf
 	Words   []string `json:"state" arg:"state" flag:"state" value:"state" help:"working, blocked, idle, done or error; as an argument it may follow the panel"`
-	Message string   `json:"message,omitempty" flag:"message" value:"text" help:"The question, with blocked; the reply, with done"`
+	Message string   `json:"message,omitempty" bulk:"true" flag:"message" value:"text" help:"The question, with blocked; the reply, with done"`
 }
 
 // Target implements Targeted.

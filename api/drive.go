@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -117,7 +116,7 @@ type SendRequest struct {
 	Common
 	OnTerminals
 	Text  string   `json:"text,omitempty" arg:"text" flag:"text" file:"input-file" value:"text" help:"The text to type, exactly as given"`
-	Keys  []string `json:"keys,omitempty" flag:"key" value:"name" help:"A key to press, named as for send-keys; repeatable"`
+	Keys  []string `json:"keys,omitempty" bulk:"true" flag:"key" value:"name" help:"A key to press, named as for send-keys; repeatable"`
 	Enter bool     `json:"enter,omitempty" flag:"enter" help:"Press Enter at the end"`
 	Expecting
 }
@@ -145,7 +144,7 @@ var SendKeys = declare[SendKeysRequest, PanelsInputResult](Command{
 type SendKeysRequest struct {
 	Common
 	OnTerminals
-	Keys []string `json:"keys" arg:"key" required:"true" help:"A key's name, or text"`
+	Keys []string `json:"keys" bulk:"true" arg:"key" required:"true" help:"A key's name, or text"`
 	Expecting
 }
 
@@ -245,13 +244,6 @@ func (r *WaitRequest) Check() error {
 		return Errorf(CodeInvalid, "--until looks at one line at a time, so its text cannot hold a line break")
 	}
 	return checkPattern("--regex", r.Regex)
-}
-
-func checkPattern(flag, pattern string) error {
-	if _, err := regexp.Compile(pattern); err != nil {
-		return Errorf(CodeInvalid, "%s: %v", flag, err)
-	}
-	return nil
 }
 
 // WaitResult is the result of `wait`. Its status is pattern-found, idle, quiet,

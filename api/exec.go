@@ -24,9 +24,12 @@ var WorkspaceExec = declare[ExecRequest, ExecResult](Command{
 	Interruptible: true,
 })
 
+// MaxCommandLine is the longest command line in bytes, which is the longest argument that Linux passes to a shell.
+const MaxCommandLine = 128<<10 - 1
+
 // CommandLine is a command, with where and for how long it may run.
 type CommandLine struct {
-	Words     []string `json:"command" arg:"command" required:"true" help:"The command line, after --"`
+	Words     []string `json:"command" bulk:"true" arg:"command" required:"true" help:"The command line, after --"`
 	Cwd       string   `json:"cwd,omitempty" flag:"cwd" value:"path" help:"The directory to run in, in any path form (default: that machine's home)"`
 	TimeoutMs *Millis  `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"End the command after this long (default 2m); 0 never does"`
 	Timeout   *Seconds `json:"timeoutSeconds,omitempty" flag:"timeout" help:"The same as --timeout-ms, where a bare number means seconds"`
@@ -43,6 +46,9 @@ func (c *CommandLine) Check() error {
 	switch line := c.Line(); {
 	case strings.TrimSpace(line) == "":
 		return Errorf(CodeInvalid, "the command is empty")
+	case len(line) > MaxCommandLine:
+		return Errorf(CodeTooLarge, "the command has %d bytes, and the limit is %d", len(line), MaxCommandLine).
+			WithNext("give it to a shell on standard input: runpane workspace MACHINE exec -- sh < SCRIPT")
 	case strings.ContainsRune(line, 0):
 		return Errorf(CodeInvalid, "the command holds a NUL byte")
 	case c.TimeoutMs != nil && c.Timeout != nil:

@@ -18,6 +18,7 @@ import (
 //	enum      the values allowed
 //	required  "true" when it cannot be left out
 //	filled    "true" when an empty value, as from an unset variable, must not pass for no flag
+//	bulk      "true" when it is free of MaxText and MaxItems, as is a field that can come from a file
 //	help      one sentence
 type Field struct {
 	JSON      string
@@ -39,26 +40,31 @@ type Field struct {
 func (c *Command) Fields() []Field {
 	var fields []Field
 	for _, f := range reflect.VisibleFields(c.request) {
-		field := Field{
-			JSON:      strings.Split(f.Tag.Get("json"), ",")[0],
-			Flags:     tagList(f.Tag.Get("flag")),
-			Short:     f.Tag.Get("short"),
-			Arg:       f.Tag.Get("arg"),
-			FileFlags: tagList(f.Tag.Get("file")),
-			Value:     f.Tag.Get("value"),
-			Enum:      tagList(f.Tag.Get("enum")),
-			Required:  f.Tag.Get("required") == "true",
-			Filled:    f.Tag.Get("filled") == "true",
-			Help:      f.Tag.Get("help"),
-			Type:      f.Type,
-			Index:     f.Index,
-		}
-		if field.Flags != nil || field.Arg != "" || field.FileFlags != nil {
+		if field := fieldOf(f); field.offered() {
 			fields = append(fields, field)
 		}
 	}
 	return fields
 }
+
+func fieldOf(f reflect.StructField) Field {
+	return Field{
+		JSON:      strings.Split(f.Tag.Get("json"), ",")[0],
+		Flags:     tagList(f.Tag.Get("flag")),
+		Short:     f.Tag.Get("short"),
+		Arg:       f.Tag.Get("arg"),
+		FileFlags: tagList(f.Tag.Get("file")),
+		Value:     f.Tag.Get("value"),
+		Enum:      tagList(f.Tag.Get("enum")),
+		Required:  f.Tag.Get("required") == "true",
+		Filled:    f.Tag.Get("filled") == "true",
+		Help:      f.Tag.Get("help"),
+		Type:      f.Type,
+		Index:     f.Index,
+	}
+}
+
+func (f Field) offered() bool { return f.Flags != nil || f.Arg != "" || f.FileFlags != nil }
 
 func tagList(tag string) []string {
 	if tag == "" {
@@ -96,6 +102,9 @@ func (c *Command) Validate(req Request) error {
 func (c *Command) validate(req Request) error {
 	if len(req.Head().OpID) > MaxOpID {
 		return Errorf(CodeInvalid, "--op-id is longer than %d bytes", MaxOpID)
+	}
+	if err := c.checkSizes(req); err != nil {
+		return err
 	}
 	whole := reflect.ValueOf(req).Elem()
 	for _, f := range c.Fields() {

@@ -73,7 +73,7 @@ type WriteRequest struct {
 	Common
 	OnPath
 	// Content is for callers that send no stream. Encoding is utf8 unless given.
-	Content  *string `json:"content,omitempty"`
+	Content  *string `json:"content,omitempty" bulk:"true"`
 	Encoding string  `json:"encoding,omitempty"`
 }
 
@@ -102,7 +102,7 @@ var WorkspaceCopy = declare[CopyRequest, CopyResult](Command{
 // CopyRequest is the request of `workspace cp`.
 type CopyRequest struct {
 	Common
-	Paths     []string `json:"paths" arg:"path" required:"true" help:"One or more sources, then the destination"`
+	Paths     []string `json:"paths" bulk:"true" arg:"path" required:"true" help:"One or more sources, then the destination"`
 	Recursive bool     `json:"recursive,omitempty" flag:"recursive" short:"r" help:"Copy folders, with their modes and symbolic links"`
 	// Live sends CopyProgress items.
 	Live bool `json:"live,omitempty"`

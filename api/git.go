@@ -62,7 +62,7 @@ type GitChange struct {
 type PaneMessageRequest struct {
 	Common
 	OnPane
-	Message string `json:"message" flag:"message" value:"message" required:"true" help:"The commit message; its first line is the title"`
+	Message string `json:"message" bulk:"true" flag:"message" value:"message" required:"true" help:"The commit message; its first line is the title"`
 }
 
 // Check implements the rules of Validate that tags cannot state.

@@ -33,10 +33,10 @@ type HandoffRequest struct {
 	Destination []string `json:"destination,omitempty" arg:"destination" help:"Words that name the machine, the agent, its model and its effort, in any order"`
 	Template    bool     `json:"template,omitempty" flag:"template" help:"Print a note to fill in, and do nothing else"`
 	// Note is the note's text. Of NoteFile the daemon needs only the name, to keep it out of a commit.
-	Note        string       `json:"note,omitempty"`
+	Note        string       `json:"note,omitempty" bulk:"true"`
 	NoteFile    string       `json:"noteFile,omitempty" flag:"note-file" value:"path|-" help:"The note; only --live and --dry-run do without one"`
 	Agent       string       `json:"agent,omitempty" flag:"agent" value:"name" help:"The receiving agent: claude, codex, cursor or another that is set up there"`
-	ToolCommand string       `json:"toolCommand,omitempty" flag:"tool-command" value:"command" help:"A shell command to start in place of an agent"`
+	ToolCommand string       `json:"toolCommand,omitempty" bulk:"true" flag:"tool-command" value:"command" help:"A shell command to start in place of an agent"`
 	Repo        RepoSelector `json:"repo,omitempty" flag:"repo" value:"selector" help:"The destination's repository (default: its clone of this one)"`
 	AgentOptions
 	Push       bool   `json:"push,omitempty" flag:"push" help:"Commit what is uncommitted, except the note, and push the branch; it never forces"`

@@ -24,8 +24,8 @@ var PanelsInput = declare[PanelsInputRequest, PanelsInputResult](Command{
 type PanelsInputRequest struct {
 	Common
 	OnPanel
-	Text string `json:"text,omitempty" flag:"text" value:"text" help:"The text to type"`
-	Keys string `json:"keys,omitempty" flag:"keys" value:"name,..." help:"Keys to press: enter, escape, tab, backspace, space, up, down, left, right, home, end, page-up, page-down, insert, delete, shift-tab, f1 to f12, ctrl-X, alt-X, or one character"`
+	Text string `json:"text,omitempty" bulk:"true" flag:"text" value:"text" help:"The text to type"`
+	Keys string `json:"keys,omitempty" bulk:"true" flag:"keys" value:"name,..." help:"Keys to press: enter, escape, tab, backspace, space, up, down, left, right, home, end, page-up, page-down, insert, delete, shift-tab, f1 to f12, ctrl-X, alt-X, or one character"`
 	Data []byte `json:"data,omitempty" file:"input-file" help:"The bytes to type"`
 	Expecting
 	Sourced

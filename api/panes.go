@@ -86,7 +86,7 @@ type PaneFlags struct {
 type PaneSpec struct {
 	PaneFlags
 	// SessionPrompt stands in for the tool's initial input.
-	SessionPrompt string `json:"sessionPrompt,omitempty"`
+	SessionPrompt string `json:"sessionPrompt,omitempty" bulk:"true"`
 	Pinned        *bool  `json:"pinned,omitempty"`
 	Tool          Tool   `json:"tool"`
 }

@@ -42,7 +42,7 @@ type AgentsAnswerRequest struct {
 	OnAgent
 	ID            string `json:"id" flag:"id" value:"id" required:"true" help:"The question's id"`
 	Choice        *int   `json:"choice,omitempty" flag:"choice" value:"number" help:"The number of a listed choice"`
-	Text          string `json:"text,omitempty" flag:"text" value:"text" help:"The words of a listed choice"`
+	Text          string `json:"text,omitempty" bulk:"true" flag:"text" value:"text" help:"The words of a listed choice"`
 	AllowUnlisted bool   `json:"allowUnlisted,omitempty" flag:"allow-unlisted" help:"Let --text be an answer of your own"`
 	Expecting
 	Sourced

@@ -91,7 +91,7 @@ type ReportRequest struct {
 	State    string `json:"state" flag:"state" enum:"ready,blocked,failed,done" required:"true" help:"ready for review, done with nothing to review, blocked on a question, or failed"`
 	PR       *int   `json:"pr,omitempty" flag:"pr" value:"number" help:"The pull request"`
 	Commit   string `json:"head,omitempty" flag:"head" value:"sha" help:"The commit that it is about: 7 to 40 hex digits"`
-	Summary  string `json:"summary,omitempty" flag:"summary" value:"text" help:"What was done; lists show the first 16,000 characters"`
+	Summary  string `json:"summary,omitempty" bulk:"true" flag:"summary" value:"text" help:"What was done; lists show the first 16,000 characters"`
 	Question string `json:"question,omitempty" flag:"question" value:"text" help:"What you need to know; blocked requires it"`
 	// SummaryFile is read by the command line, which then sets Summary and SummaryPath.
 	SummaryFile string `json:"-" flag:"summary-file" value:"path|-" help:"Read the summary from a file"`

@@ -94,16 +94,16 @@ type SessionChanges struct {
 	FromJSON      RequestFile   `json:"-" flag:"from-json" value:"path|-" help:"Read the fields from a JSON file"`
 	Name          *string       `json:"name,omitempty" flag:"name" value:"name" help:"The Session's name, which no other may have"`
 	Agent         *string       `json:"agent,omitempty" flag:"agent" value:"name" help:"The orchestrator's agent (at first: claude)"`
-	Goal          *string       `json:"goal,omitempty" flag:"goal" value:"text" help:"What the Session is to achieve"`
-	NextAction    *string       `json:"nextAction,omitempty" flag:"next-action" value:"text" help:"What is to be done next"`
+	Goal          *string       `json:"goal,omitempty" bulk:"true" flag:"goal" value:"text" help:"What the Session is to achieve"`
+	NextAction    *string       `json:"nextAction,omitempty" bulk:"true" flag:"next-action" value:"text" help:"What is to be done next"`
 	Pinned        *bool         `json:"isPinned,omitempty"`
-	LaunchCommand *string       `json:"launchCommand,omitempty"`
-	Profile       *string       `json:"profile,omitempty"`
-	Context       *string       `json:"context,omitempty"`
-	Decisions     []string      `json:"decisions,omitzero"`
-	Blockers      []string      `json:"blockers,omitzero"`
-	Evidence      []SessionLink `json:"evidence,omitzero"`
-	Outputs       []SessionLink `json:"outputs,omitzero"`
+	LaunchCommand *string       `json:"launchCommand,omitempty" bulk:"true"`
+	Profile       *string       `json:"profile,omitempty" bulk:"true"`
+	Context       *string       `json:"context,omitempty" bulk:"true"`
+	Decisions     []string      `json:"decisions,omitzero" bulk:"true"`
+	Blockers      []string      `json:"blockers,omitzero" bulk:"true"`
+	Evidence      []SessionLink `json:"evidence,omitzero" bulk:"true"`
+	Outputs       []SessionLink `json:"outputs,omitzero" bulk:"true"`
 }
 
 func (c *SessionChanges) check() error {
@@ -205,7 +205,7 @@ type SessionsUpdateRequest struct {
 	SessionChanges
 	Archived *bool        `json:"archived,omitempty" flag:"archived" help:"Archive the Session; --archived=false brings it back"`
 	Expected *int         `json:"expectedRevision,omitempty" flag:"expected-revision" value:"number" help:"Change nothing unless this is still the Session's revision"`
-	Report   ReportChange `json:"report,omitzero"`
+	Report   ReportChange `json:"report,omitzero" bulk:"true"`
 	Sourced
 }
 

@@ -82,7 +82,7 @@ var New = declare[NewRequest, TerminalResult](Command{
 type NewRequest struct {
 	Common
 	Name    string `json:"name,omitempty" arg:"name" flag:"name" value:"name" help:"What to call it (default: term1, term2 and so on)"`
-	Command string `json:"command,omitempty" flag:"cmd" value:"command" help:"A shell command to run in place of your shell; the terminal ends when it does"`
+	Command string `json:"command,omitempty" bulk:"true" flag:"cmd" value:"command" help:"A shell command to run in place of your shell; the terminal ends when it does"`
 	Cwd     string `json:"cwd,omitempty" flag:"cwd" value:"path" help:"Where it starts (default: here, or the home folder on another machine)"`
 }
 

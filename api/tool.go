@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"strings"
 	"time"
 	"unicode"
@@ -33,8 +34,8 @@ type AgentOptions struct {
 // ToolFlags say what a new terminal runs.
 type ToolFlags struct {
 	Agent       string `json:"agent,omitempty" flag:"agent" value:"name" help:"The agent to start: claude, codex, cursor or another that is set up. With --tool-command, the agent that the command runs"`
-	ToolCommand string `json:"toolCommand,omitempty" flag:"tool-command" value:"command" help:"A shell command to run; the panel ends when it does"`
-	ACP         string `json:"acp,omitempty" flag:"acp" value:"command" help:"A command that speaks the Agent Client Protocol; the panel shows the conversation"`
+	ToolCommand string `json:"toolCommand,omitempty" bulk:"true" flag:"tool-command" value:"command" help:"A shell command to run; the panel ends when it does"`
+	ACP         string `json:"acp,omitempty" bulk:"true" flag:"acp" value:"command" help:"A command that speaks the Agent Client Protocol; the panel shows the conversation"`
 	Title       string `json:"title,omitempty" flag:"title" value:"title" help:"The panel's title"`
 	AgentOptions
 	InitialInput  string `json:"initialInput,omitempty" flag:"prompt,initial-input" file:"prompt-file,initial-input-file" value:"text" help:"The first prompt, or the first line for a program"`
@@ -44,13 +45,13 @@ type ToolFlags struct {
 // Tool is ToolFlags in the form of a --from-json file.
 type Tool struct {
 	Agent   string `json:"agent,omitempty"`
-	Command string `json:"command,omitempty"`
+	Command string `json:"command,omitempty" bulk:"true"`
 	// AgentType is the agent that Command runs.
 	AgentType string `json:"agentType,omitempty"`
-	ACP       string `json:"acp,omitempty"`
+	ACP       string `json:"acp,omitempty" bulk:"true"`
 	Title     string `json:"title,omitempty"`
 	AgentOptions
-	InitialInput  string `json:"initialInput,omitempty"`
+	InitialInput  string `json:"initialInput,omitempty" bulk:"true"`
 	AsFilePointer bool   `json:"initialInputAsFilePointer,omitempty"`
 }
 
@@ -65,6 +66,15 @@ func (f ToolFlags) Tool() Tool {
 // MaxCommand is the longest command of a panel, in bytes.
 const MaxCommand = 100_000
 
+// maxStoredCommand leaves a panel's record room for its tags, its agent and its ending.
+const maxStoredCommand = 400_000
+
+// storedSize is what a text takes in a record, where one byte may be escaped as six.
+func storedSize(text string) int {
+	encoded, _ := json.Marshal(text) // Any string can be encoded.
+	return len(encoded)
+}
+
 func (t Tool) check() error {
 	switch {
 	case t.ACP != "" && t.Command+t.Agent+t.AgentType != "":
@@ -73,6 +83,8 @@ func (t Tool) check() error {
 		return Errorf(CodeInvalid, `"agentType" goes with "command", and not with "agent"`)
 	case len(t.Command+t.ACP) > MaxCommand:
 		return Errorf(CodeTooLarge, "the command is longer than %d bytes; put it in a script", MaxCommand)
+	case storedSize(t.Command+t.ACP) > maxStoredCommand:
+		return Errorf(CodeTooLarge, "the command has too many of <, >, & and control characters to be stored; put it in a script")
 	case strings.ContainsRune(t.Command+t.ACP, 0):
 		return Errorf(CodeInvalid, "the command holds a NUL byte")
 	case t.AgentOptions != AgentOptions{} && (t.Agent == "" || t.Command != "" || t.ACP != ""):

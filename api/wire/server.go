@@ -23,6 +23,7 @@ func Handler(c api.Caller) http.Handler {
 			routes[cmd.Route()] = cmd
 		}
 	}
+	present := newCrowd()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		cmd := routes[r.URL.Path]
 		switch {
@@ -35,14 +36,20 @@ func Handler(c api.Caller) http.Handler {
 		case r.Method != http.MethodPost:
 			writeJSON(w, nil, api.Errorf(api.CodeInvalid, "%s takes POST, not %s", r.URL.Path, r.Method))
 		default:
-			serve(w, r, cmd, c)
+			serve(w, r, cmd, c, present)
 		}
 	})
 }
 
-func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Caller) {
+func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Caller, present *crowd) {
 	control := http.NewResponseController(w)
 	req, in, err := readRequest(r, cmd)
+	if err == nil {
+		var leave func()
+		if leave, err = present.enter(r.Context(), cmd); err == nil {
+			defer leave()
+		}
+	}
 	if in != nil {
 		_ = control.EnableFullDuplex() // Only HTTP/2 lacks it, and is always duplex.
 		defer func() {
@@ -77,6 +84,9 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 	a.finish(res, err, in != nil)
 }
 
+// maxDiscarded is how much more of a request that is too large is read.
+const maxDiscarded = 8 * MaxRequest
+
 func readRequest(r *http.Request, cmd *api.Command) (api.Request, *input, error) {
 	var body []byte
 	var in *input
@@ -89,7 +99,12 @@ func readRequest(r *http.Request, cmd *api.Command) (api.Request, *input, error)
 	}
 	switch {
 	case errors.Is(err, errLongLine) || len(body) > MaxRequest:
-		return nil, in, api.Errorf(api.CodeTooLarge, "the request is larger than %d MiB", MaxRequest>>20)
+		if in == nil {
+			// A caller that is cut off while it writes may never read the refusal.
+			_, _ = io.CopyN(io.Discard, r.Body, maxDiscarded)
+		}
+		return nil, in, api.Errorf(api.CodeTooLarge, "the request is larger than %d MiB as JSON; nothing was done", MaxRequest>>20).
+			WithNext("copy the bulk with `runpane workspace cp`, and name the file")
 	case err != nil:
 		return nil, in, api.Errorf(api.CodeInvalid, "reading the request: %v", err)
 	}

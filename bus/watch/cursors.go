@@ -9,8 +9,10 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,7 +25,9 @@ const (
 	// cursorLife is how long a cursor that nobody reads is kept.
 	cursorLife = 30 * day
 	// sweepEvery is also how often a cursor in use renews its file.
-	sweepEvery     = time.Hour
+	sweepEvery = time.Hour
+	// maxCursors is how many are kept. Followers make up names, so the oldest give way rather than a new one being refused.
+	maxCursors     = 10_000
 	maxPeerCursors = 256
 	peerPrefix     = "peer-"
 )
@@ -36,6 +40,8 @@ type cursors struct {
 	mu    sync.Mutex
 	open  map[string]*cursor
 	swept time.Time
+	// count is at least the number of cursors.
+	count int
 }
 
 type cursor struct {
@@ -69,18 +75,30 @@ func openCursors(dir string, log *slog.Logger) *cursors {
 	return cs
 }
 
+// sweep drops the cursors that have expired and, when there are too many, the tenth that was used longest ago.
 func (cs *cursors) sweep(now time.Time) {
-	cs.swept = now
-	for name, c := range cs.open {
-		if now.Sub(c.used) > cursorLife {
-			delete(cs.open, name)
-		}
-	}
+	used := map[string]time.Time{}
 	files, _ := os.ReadDir(cs.dir) // There is no folder before the first cursor.
 	for _, file := range files {
-		if info, err := file.Info(); err == nil && now.Sub(info.ModTime()) > cursorLife && cs.open[file.Name()] == nil {
-			os.Remove(filepath.Join(cs.dir, file.Name()))
+		if info, err := file.Info(); err == nil {
+			used[file.Name()] = info.ModTime()
 		}
+	}
+	for name, c := range cs.open {
+		used[name] = c.used
+	}
+	room := maxCursors
+	if len(used) >= maxCursors {
+		room -= maxCursors / 10
+	}
+	cs.swept, cs.count = now, len(used)
+	for _, name := range slices.SortedFunc(maps.Keys(used), func(a, b string) int { return used[a].Compare(used[b]) }) {
+		if cs.count <= room && now.Sub(used[name]) <= cursorLife {
+			break
+		}
+		delete(cs.open, name)
+		os.Remove(filepath.Join(cs.dir, name))
+		cs.count--
 	}
 }
 
@@ -113,7 +131,7 @@ func (cs *cursors) find(file string, isPeer bool) (*cursor, error) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	now := time.Now()
-	if now.Sub(cs.swept) > sweepEvery {
+	if now.Sub(cs.swept) > sweepEvery || cs.open[file] == nil && cs.count >= maxCursors {
 		cs.sweep(now)
 	}
 	c := cs.open[file]
@@ -124,6 +142,7 @@ func (cs *cursors) find(file string, isPeer bool) (*cursor, error) {
 				WithNext("use one of those names, or --since")
 		}
 		cs.open[file] = c
+		cs.count++
 	}
 	c.used = now
 	return c, nil

@@ -30,13 +30,14 @@ type reading struct {
 	res    api.WatchResult
 }
 
-const defaultLimit = 256
+// The entries of one answer: without --limit, and at most.
+const defaultLimit, maxLimit = 256, 100_000
 
 func (r *reading) limit() int {
 	if r.req.Limit == nil {
 		return defaultLimit
 	}
-	return *r.req.Limit
+	return min(*r.req.Limit, maxLimit)
 }
 
 // run waits until there is something to tell, or the request's time is up.

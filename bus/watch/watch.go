@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"panemesh/api"
@@ -32,11 +31,7 @@ type Config struct {
 type Service struct {
 	Config
 	cursors *cursors
-	// Peers are counted apart, so that they cannot take the owner's places.
-	ownWaiters, peerWaiters atomic.Int32
 }
-
-const maxWaiters = 256
 
 // Open returns the service, having dropped the cursors that have expired.
 func Open(c Config) *Service {
@@ -75,14 +70,6 @@ func (s *Service) state(_ context.Context, req *api.WorkspaceStateRequest) (*api
 func (s *Service) watch(ctx context.Context, req *api.WatchRequest) (*api.WatchResult, error) {
 	if req.AckOnly {
 		return &api.WatchResult{Outcome: api.Done, Entries: []api.WatchEntry{}}, s.cursors.acknowledge(ctx, req)
-	}
-	waiters := &s.ownWaiters
-	if _, ok := api.VisitorOf(ctx); ok {
-		waiters = &s.peerWaiters
-	}
-	defer waiters.Add(-1)
-	if waiters.Add(1) > maxWaiters {
-		return nil, api.Errorf(api.CodeRefused, "%d watchers are waiting already", maxWaiters).WithNext("stop some of them")
 	}
 	f, err := s.filterFor(req)
 	if err != nil {

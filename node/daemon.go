@@ -24,7 +24,7 @@ func (n *Node) status(ctx context.Context, _ *api.Empty) (*api.DaemonStatusResul
 		Epoch: n.bus.Epoch(), Workspace: new(n.fleet.Status()), Warnings: slices.Concat(n.bus.Warnings(), n.panes.Warnings(), n.pulls.Warnings()),
 	}
 	terminals, keeperErr := n.keeper.List(ctx)
-	res.Terminals = len(terminals)
+	res.Terminals, res.Usage, res.KeeperUsage = len(terminals), api.OwnUsage(), n.keeper.Usage(ctx)
 	_, settingsErr := settings.Load(n.dir)
 	for _, err := range []error{keeperErr, settingsErr} {
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"panemesh/api"
 	"panemesh/api/datadir"
 )
 
@@ -75,6 +76,12 @@ func (c *Client) List(ctx context.Context) ([]Info, error) {
 	}
 	slices.SortFunc(res.Terminals, func(a, b Info) int { return strings.Compare(a.ID, b.ID) })
 	return res.Terminals, err
+}
+
+// Usage is nil when no keeper runs, or one that cannot say.
+func (c *Client) Usage(ctx context.Context) *api.Usage {
+	res, _ := call(ctx, c.dir, nil, request{Op: opUsage}, nil)
+	return res.Usage
 }
 
 // Write types data into a terminal, never mixed with other input. If the

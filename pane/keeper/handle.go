@@ -99,6 +99,8 @@ func (s *server) answer(ctx context.Context, req request, data []byte) (res resp
 		res.Terminals = []Info{info}
 	case opList:
 		res.Terminals = s.list()
+	case opUsage:
+		res.Usage = api.OwnUsage()
 	case opKill:
 		err = s.kill(req.ID, reason)
 	case opRemove:

@@ -37,6 +37,7 @@ const (
 	opKill     op = "kill"
 	opRemove   op = "remove"
 	opShutdown op = "shutdown"
+	opUsage    op = "usage"
 )
 
 type request struct {
@@ -64,6 +65,8 @@ type response struct {
 	TTY       ttyState `json:"tty,omitzero"`
 	// Kept says that it does. The first keepers never say so.
 	Kept bool `json:"kept,omitempty"`
+
+	Usage *api.Usage `json:"usage,omitempty"`
 }
 
 type ttyState struct {

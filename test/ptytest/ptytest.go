@@ -26,10 +26,11 @@ const (
 
 // Program is a running program.
 type Program struct {
-	t      *testing.T
+	t      testing.TB
 	cmd    *exec.Cmd
 	pty    *os.File
 	exited chan struct{}
+	drawn  chan struct{}
 
 	mu      sync.Mutex
 	term    *screen.Terminal
@@ -37,13 +38,13 @@ type Program struct {
 }
 
 // Start runs cmd at 120x40 until the test ends, and answers its queries.
-func Start(t *testing.T, cmd *exec.Cmd) *Program {
+func Start(t testing.TB, cmd *exec.Cmd) *Program {
 	t.Helper()
 	master, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: cols, Rows: rows})
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &Program{t: t, cmd: cmd, pty: master, exited: make(chan struct{})}
+	p := &Program{t: t, cmd: cmd, pty: master, exited: make(chan struct{}), drawn: make(chan struct{}, 1)}
 	p.term = screen.New(cols, rows, screen.Options{
 		Reply: func(answer []byte) { _, _ = master.Write(answer) },
 		OSC: func(code int, body []byte) {
@@ -68,6 +69,10 @@ func (p *Program) read() {
 	for {
 		n, err := p.pty.Read(buf)
 		p.Look(func(t *screen.Terminal) { t.Write(buf[:n]) })
+		select {
+		case p.drawn <- struct{}{}:
+		default:
+		}
 		if err != nil {
 			_ = p.cmd.Wait() // ExitCode has the outcome
 			return
@@ -100,10 +105,16 @@ func (p *Program) ExitCode() int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
-// Type writes keys to the program.
+// Type writes keys to the program, and to the test's log.
 func (p *Program) Type(keys string) {
 	p.t.Helper()
 	p.t.Logf("%s typing %.60q", time.Now().Format("05.000"), keys)
+	p.Press(keys)
+}
+
+// Press is Type without the log, for a test that types a great deal.
+func (p *Program) Press(keys string) {
+	p.t.Helper()
 	if _, err := p.pty.WriteString(keys); err != nil {
 		p.t.Fatal(err)
 	}
@@ -138,13 +149,17 @@ func (p *Program) Text() string {
 // Await fails the test, and shows the screen, unless the condition comes true.
 func (p *Program) Await(what string, condition func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; {
 		over := p.hasExited() || time.Now().After(deadline)
 		if condition() {
 			return
 		}
 		if over {
 			p.t.Fatalf("waited in vain for %s; the screen:\n%s", what, p.Text())
+		}
+		select {
+		case <-p.drawn:
+		case <-time.After(10 * time.Millisecond):
 		}
 	}
 }

@@ -31,6 +31,8 @@ type Machine struct {
 	Wrapper string
 	// Env is the whole environment of its programs.
 	Env []string
+	// Launcher is a command that runs the CLI, such as one that enters a network namespace. It is usually empty.
+	Launcher []string
 
 	cli string
 }
@@ -103,7 +105,8 @@ func (m *Machine) Install(t *Tailnet) error {
 
 // Command prepares a run of the CLI as this machine, in its home.
 func (m *Machine) Command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, m.cli, args...)
+	words := slices.Concat(m.Launcher, []string{m.cli}, args)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env, cmd.Dir = slices.Clone(m.Env), m.Home
 	return cmd
 }

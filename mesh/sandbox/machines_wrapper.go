@@ -37,8 +37,8 @@ func (m *Machine) writeWrapper(machineID string) error {
 	for _, name := range kept {
 		fmt.Fprintf(&script, " \\\n\t${%s+\"%[1]s=$%[1]s\"}", name)
 	}
-	for _, pair := range m.Env {
-		fmt.Fprintf(&script, " \\\n\t%s", shellQuote(pair))
+	for _, word := range slices.Concat(m.Env, m.Launcher) {
+		fmt.Fprintf(&script, " \\\n\t%s", shellQuote(word))
 	}
 	// The machine's PATH leads with the CLI's folder.
 	script.WriteString(" \\\n\trunpane \"$@\"\n")

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,8 @@ type TailnetOptions struct {
 	// RequireLogin sends a node that has no auth key to a login URL, where a
 	// GET logs it in. Otherwise it joins as the default user at once.
 	RequireLogin bool
+	// Addr is where to listen in place of loopback, for a test with a network of its own.
+	Addr netip.Addr
 }
 
 // Tailnet is a control server and a relay on loopback.
@@ -57,11 +60,12 @@ func StartTailnet(o TailnetOptions) (*Tailnet, error) {
 		logins:       map[string]*login{},
 		changed:      make(chan struct{}),
 	}
-	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	anyPort := netip.AddrPortFrom(cmp.Or(o.Addr, netip.AddrFrom4([4]byte{127, 0, 0, 1})), 0)
+	listener, err := net.Listen("tcp4", anyPort.String())
 	if err != nil {
 		return nil, fmt.Errorf("starting the control server: %w", err)
 	}
-	if t.relay, err = startRelay(t.debugf); err != nil {
+	if t.relay, err = startRelay(anyPort, t.debugf); err != nil {
 		listener.Close()
 		return nil, fmt.Errorf("starting the relay: %w", err)
 	}

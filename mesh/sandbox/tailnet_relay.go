@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"sync"
 
 	"tailscale.com/derp/derpserver"
@@ -15,7 +16,7 @@ import (
 )
 
 // relay is a DERP server, through which nodes meet, and a STUN server, from
-// which they learn the loopback address that gives them a direct path.
+// which they learn the address that gives them a direct path.
 type relay struct {
 	derp    *derpserver.Server
 	https   *httptest.Server
@@ -23,14 +24,18 @@ type relay struct {
 	running sync.WaitGroup
 }
 
-func startRelay(logf logger.Logf) (*relay, error) {
-	socket, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+func startRelay(at netip.AddrPort, logf logger.Logf) (*relay, error) {
+	socket, err := net.ListenUDP("udp4", net.UDPAddrFromAddrPort(at))
 	if err != nil {
 		return nil, err
 	}
+	listener, err := net.Listen("tcp4", at.String())
+	if err != nil {
+		socket.Close()
+		return nil, err
+	}
 	r := &relay{derp: derpserver.New(key.NewNode(), logf), stun: socket}
-	r.https = httptest.NewUnstartedServer(derpserver.Handler(r.derp))
-	r.https.Config.ErrorLog = logger.StdLogger(logf)
+	r.https = &httptest.Server{Listener: listener, Config: &http.Server{Handler: derpserver.Handler(r.derp), ErrorLog: logger.StdLogger(logf)}}
 	r.https.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){}
 	r.https.StartTLS()
 	r.running.Go(r.answerSTUN)
@@ -51,19 +56,19 @@ func (r *relay) answerSTUN() {
 }
 
 func (r *relay) derpMap() *tailcfg.DERPMap {
-	const loopback = "127.0.0.1"
+	host := r.stun.LocalAddr().(*net.UDPAddr).IP.String()
 	return &tailcfg.DERPMap{OmitDefaultRegions: true, Regions: map[int]*tailcfg.DERPRegion{1: {
 		RegionID:   1,
 		RegionCode: "sandbox",
 		Nodes: []*tailcfg.DERPNode{{
 			Name:             "sandbox",
 			RegionID:         1,
-			HostName:         loopback,
-			IPv4:             loopback,
+			HostName:         host,
+			IPv4:             host,
 			IPv6:             "none",
 			DERPPort:         r.https.Listener.Addr().(*net.TCPAddr).Port,
 			STUNPort:         r.stun.LocalAddr().(*net.UDPAddr).Port,
-			STUNTestIP:       loopback,
+			STUNTestIP:       host,
 			InsecureForTests: true,
 		}},
 	}}}

@@ -88,7 +88,8 @@ func sweep(scratch string) error {
 	return err
 }
 
-// Program returns the path of runpane, runpaned or runpane-sandbox, built once for each run.
+// Program returns the path of runpane, runpaned or runpane-sandbox, built once for each run,
+// or taken from the folder that PANEMESH_BIN names.
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	bin, err := built()
@@ -97,6 +98,9 @@ func Program(t testing.TB, name string) string {
 }
 
 var built = sync.OnceValues(func() (bin string, err error) {
+	if bin = os.Getenv("PANEMESH_BIN"); bin != "" {
+		return filepath.Abs(bin)
+	}
 	mod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("finding the module: %w", err)

@@ -1,5 +1,6 @@
 // Package netns runs a test in a network namespace that has only loopback, so
-// that nothing which the test starts can reach another machine.
+// that nothing which the test starts can reach another machine. It also joins
+// several namespaces by a slow link, from which nothing else can be reached.
 package netns
 
 import (

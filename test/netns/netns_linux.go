@@ -39,17 +39,7 @@ func isolated(command func() *exec.Cmd) (started bool, err error) {
 // raiseLoopback brings the interface up, then starts the test binary afresh
 // without the capability that this took. It returns only if it fails.
 func raiseLoopback() error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	lo, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	lo.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	if err := unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo); err != nil {
+	if err := raise("lo"); err != nil {
 		return err
 	}
 	// Capabilities and the death signal belong to the thread that calls exec.
@@ -62,4 +52,27 @@ func raiseLoopback() error {
 	}
 	os.Setenv(stageVariable, stageReady)
 	return syscall.Exec(os.Args[0], os.Args, os.Environ())
+}
+
+func raise(name string) error {
+	return setInterface(name, unix.SIOCSIFFLAGS, func(r *unix.Ifreq) error {
+		r.SetUint16(unix.IFF_UP | unix.IFF_RUNNING)
+		return nil
+	})
+}
+
+func setInterface(name string, request uint, fill func(*unix.Ifreq) error) error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	r, err := unix.NewIfreq(name)
+	if err == nil {
+		err = fill(r)
+	}
+	if err != nil {
+		return err
+	}
+	return unix.IoctlIfreq(fd, request, r)
 }

@@ -43,6 +43,16 @@ func Handler(c api.Caller) http.Handler {
 
 func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Caller, present *crowd) {
 	control := http.NewResponseController(w)
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	a := &answer{w: w, control: control, gone: cancel}
+	framed := cmd.Shape != api.Unary || strings.Contains(r.Header.Get("Accept"), Frames)
+	if framed {
+		// On a slow link a large request takes longer to come than its caller waits for a sign of life.
+		_ = control.EnableFullDuplex()
+		w.Header().Set("Content-Type", Frames)
+		a.keepAlive()
+	}
 	req, in, err := readRequest(r, cmd)
 	if err == nil {
 		var leave func()
@@ -60,7 +70,7 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 		}()
 	}
 	res := cmd.NewResult()
-	if cmd.Shape == api.Unary && !strings.Contains(r.Header.Get("Accept"), Frames) {
+	if !framed {
 		if err == nil {
 			err = c.Call(r.Context(), cmd, req, res, api.IO{})
 		}
@@ -68,13 +78,8 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 		return
 	}
 
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	w.Header().Set("Content-Type", Frames)
-	a := &answer{w: w, control: control, gone: cancel}
 	defer a.close()
 	if err == nil {
-		a.keepAlive()
 		streams := api.IO{Out: channel{a, false}, Err: channel{a, true}, Item: a.item}
 		if in != nil {
 			streams.In = in

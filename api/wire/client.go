@@ -95,7 +95,9 @@ func (c *Client) exchange(ctx context.Context, fail context.CancelCauseFunc, gua
 	}
 	var body io.Reader = bytes.NewReader(append(head, '\n'))
 	contentType, endInput := "application/json", func() {}
+	var inputOpen atomic.Bool
 	if s.In != nil {
+		inputOpen.Store(true)
 		r, w := io.Pipe()
 		body, contentType, endInput = io.MultiReader(body, r), Frames, func() { w.Close() }
 		defer endInput()
@@ -107,19 +109,25 @@ func (c *Client) exchange(ctx context.Context, fail context.CancelCauseFunc, gua
 			if err := sendInput(w, s.In); errors.As(err, new(localError)) {
 				fail(err)
 			}
+			inputOpen.Store(false)
 			w.Close()
 		}()
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://panemesh"+cmd.Route(), body)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// Ending the request closes its response. Call sees to that, unless it is detached.
+	requesting, end := context.WithCancel(context.WithoutCancel(ctx))
+	detach := context.AfterFunc(ctx, end)
+	request, err := http.NewRequestWithContext(requesting, http.MethodPost, "http://panemesh"+cmd.Route(), body)
 	if err != nil {
 		return localError{err}
 	}
 	request.Header = http.Header{"Accept": {Frames}, "Content-Type": {contentType}, "User-Agent": {"runpane/" + api.Version}}
-	response, err := c.transport.RoundTrip(request)
+	response, err := c.transport.RoundTrip(request) //nolint:bodyclose // See end.
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
 	r := bufio.NewReader(guard.watch(response.Body))
 	if response.Header.Get("Content-Type") != Frames {
 		return refusal(response, r)
@@ -128,8 +136,19 @@ func (c *Client) exchange(ctx context.Context, fail context.CancelCauseFunc, gua
 	if err != nil {
 		return err
 	}
-	endInput()
-	_, _ = r.Peek(1) // Reaching the end of the body frees the connection for the next call.
+	// Reaching the end of the body frees the connection for the next call. After an
+	// input that ends only now, that takes a round trip, for which the caller need not wait.
+	if inputOpen.Load() && detach() {
+		limit := time.AfterFunc(c.patience, end)
+		go func() {
+			defer end()
+			defer limit.Stop()
+			_, _ = r.Peek(1)
+		}()
+	} else {
+		endInput()
+		_, _ = r.Peek(1)
+	}
 	if last.Error != nil {
 		return last.Error
 	}

@@ -119,7 +119,7 @@ func (n *Node) check(ctx context.Context, raw net.Conn, levels []Level) *Conn {
 	// Deciding and recording under one lock leaves a denial no connection to miss.
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	c.Conn, c.Level = raw, admit(n.view.Self.Identity, c.Identity, n.allowed)
+	c.Conn, c.Level = packedIfAsked(raw), admit(n.view.Self.Identity, c.Identity, n.allowed)
 	c.Mine = n.view.Self.sameUser(c.Identity)
 	if !slices.Contains(levels, c.Level) {
 		n.log.Debug("refused a device", "name", c.Name, "owner", c.Owner())

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"panemesh/api"
@@ -41,7 +40,7 @@ var (
 type link struct {
 	fleet  *Fleet
 	run    *run
-	client *wire.Client
+	client *pool
 	stop   context.CancelFunc
 	wake   chan struct{}
 
@@ -63,29 +62,10 @@ type link struct {
 func (f *Fleet) linkTo(r *run, d mesh.Device) *link {
 	ctx, stop := context.WithCancel(r.ctx)
 	l := &link{fleet: f, run: r, stop: stop, wake: make(chan struct{}, 1), device: d, abort: func() {}}
-	l.client = wire.NewClient(func(context.Context) (net.Conn, error) { return dial(ctx, r.node, d.ID) }, patience)
+	l.client = newPool(ctx, r, d.ID)
 	r.links[d.ID] = l
 	r.running.Go(func() { l.keep(ctx) })
 	return l
-}
-
-// datedConn knows when it was made.
-type datedConn struct {
-	net.Conn
-	made time.Time
-}
-
-func dial(ctx context.Context, node *mesh.Node, device string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	c, err := node.Dial(ctx, device)
-	switch {
-	case err == nil:
-		return &datedConn{c, time.Now().Round(0)}, nil
-	case ctx.Err() != nil:
-		return nil, errNoAnswer
-	}
-	return nil, err
 }
 
 var errNoAnswer = errors.New("it does not answer")

@@ -1,0 +1,139 @@
+package fleet
+
+import (
+	"context"
+	"net"
+	"net/http/httptrace"
+	"sync"
+	"time"
+
+	"panemesh/api"
+	"panemesh/api/wire"
+	"panemesh/mesh"
+)
+
+// farTrip is the round trip from which the link, and not the machines, is what a command waits for.
+const farTrip = 10 * time.Millisecond
+
+// pool holds the connections to one device. To a far one it keeps a connection
+// in reserve, so that a command costs one round trip, and has them compress.
+type pool struct {
+	client *wire.Client
+	// life ends with the link, and running waits for what it started.
+	life    context.Context
+	running *sync.WaitGroup
+
+	mu sync.Mutex
+	// open counts connections, and busy the calls that have one.
+	open, busy int
+	reserving  bool
+	// These two are of the time since the link last broke: the machine may have moved, or been downgraded.
+	quickest time.Duration
+	unpacks  bool
+}
+
+func newPool(ctx context.Context, r *run, device string) *pool {
+	p := &pool{life: ctx, running: &r.running}
+	p.client = wire.NewClient(func(context.Context) (net.Conn, error) { return p.dial(r.node, device) }, patience)
+	return p
+}
+
+// datedConn knows when it was made.
+type datedConn struct {
+	net.Conn
+	made   time.Time
+	closed func()
+}
+
+func (c *datedConn) Close() error {
+	c.closed()
+	return c.Conn.Close()
+}
+
+func (p *pool) dial(node *mesh.Node, device string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(p.life, dialTimeout)
+	defer cancel()
+	began := time.Now()
+	c, err := node.Dial(ctx, device)
+	if err != nil && ctx.Err() != nil {
+		return nil, errNoAnswer
+	} else if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open++
+	if p.took(time.Since(began)); p.unpacks && p.far() {
+		c = mesh.Packed(c)
+	}
+	return &datedConn{c, time.Now().Round(0), sync.OnceFunc(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.open--
+	})}, nil
+}
+
+// took notes something that needed at least a round trip. The caller holds mu.
+func (p *pool) took(d time.Duration) {
+	if p.quickest == 0 || d < p.quickest {
+		p.quickest = d
+	}
+}
+
+func (p *pool) far() bool { return p.quickest >= farTrip }
+
+// Call implements api.Caller.
+func (p *pool) Call(ctx context.Context, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
+	var sent time.Time
+	isHello := cmd == api.PeerHello.Command
+	err := p.client.Call(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if sent.IsZero() {
+			p.busy++
+		}
+		if sent = time.Now(); !isHello {
+			p.reserve()
+		}
+	}}), cmd, req, res, s)
+
+	p.mu.Lock()
+	if !sent.IsZero() {
+		p.busy--
+	}
+	repack := false
+	if err == nil {
+		p.took(time.Since(sent))
+		if hello, ok := res.(*api.Hello); ok {
+			repack, p.unpacks = hello.Unpacks && !p.unpacks && p.far(), hello.Unpacks
+		}
+	}
+	p.mu.Unlock()
+	if repack {
+		p.client.CloseIdle()
+	}
+	return err
+}
+
+// reserve opens another connection when the last has been taken, by saying
+// hello, since a server closes one that never asks anything. The caller holds mu.
+func (p *pool) reserve() {
+	if p.reserving || p.open > p.busy || !p.far() || p.life.Err() != nil {
+		return
+	}
+	p.reserving = true
+	p.running.Go(func() {
+		_, _ = api.PeerHello.Call(p.life, p, new(api.HelloRequest)) // Without it the next command dials.
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.reserving = false
+	})
+}
+
+// CloseIdle drops the connections that no call is using, and what was learnt over them.
+func (p *pool) CloseIdle() {
+	p.mu.Lock()
+	p.quickest, p.unpacks = 0, false
+	p.mu.Unlock()
+	p.client.CloseIdle()
+}

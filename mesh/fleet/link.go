@@ -214,6 +214,7 @@ func (l *link) drop(why error) {
 	l.machine, l.following, l.err = nil, false, why
 	// Whatever ended one connection has probably ended them all, unannounced.
 	l.client.CloseIdle()
+	l.run.idle.hangUp(l.device.ID)
 	l.fleet.notify()
 }
 

@@ -23,6 +23,7 @@ type run struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	idle    idleCallers
 
 	// The rest is guarded by Fleet.mu.
 	view  mesh.View
@@ -48,6 +49,7 @@ func (f *Fleet) begin(authKey string) *run {
 	r.server = &http.Server{
 		Handler:           f.counted(f.withPage(wire.Handler(f.cfg.Serve))),
 		ConnContext:       f.identify,
+		ConnState:         r.idle.note,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(f.cfg.Log.Handler(), slog.LevelWarn),
 	}

@@ -231,6 +231,8 @@ type FilesProbeResult struct {
 	Outcome
 	// Entries are the request's, with Have filled in.
 	Entries []FileEntry `json:"entries"`
+	// Missing says that the copy's root does not exist yet, so no later batch is there either.
+	Missing bool `json:"missing,omitempty"`
 }
 
 // PeerFilesSend streams what a destination lacks.

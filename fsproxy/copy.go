@@ -39,6 +39,8 @@ type copier struct {
 	res    api.CopyResult
 	// begun says that the destination has changed.
 	begun bool
+	// fresh says that the destination had nothing of the present source, and need not be asked again.
+	fresh bool
 }
 
 func (s *Service) copy(ctx context.Context, req *api.CopyRequest, streams api.IO) (*api.CopyResult, error) {
@@ -70,6 +72,7 @@ func (s *Service) copy(ctx context.Context, req *api.CopyRequest, streams api.IO
 
 func (c *copier) source(ctx context.Context, from end, recursive bool) error {
 	var done api.CopyCount
+	c.fresh = false
 	list := &api.FilesListRequest{Common: from.Common, OnPath: from.OnPath, Recursive: recursive}
 	_, err := api.PeerFilesList.Open(ctx, c.caller, list, api.IO{Item: func(raw json.RawMessage) error {
 		var batch api.FileBatch
@@ -101,11 +104,13 @@ func (c *copier) source(ctx context.Context, from end, recursive bool) error {
 
 // batch joins the source's send to the destination's receive.
 func (c *copier) batch(ctx context.Context, from end, batch api.FileBatch, progress func(api.CopyCount) error) (*api.FilesReceiveResult, error) {
-	had, err := api.PeerFilesProbe.Call(ctx, c.caller, &api.FilesTargetRequest{Common: c.to.Common, OnPath: c.to.OnPath, FileBatch: batch})
-	if err != nil {
-		return nil, err
+	if !c.fresh {
+		had, err := api.PeerFilesProbe.Call(ctx, c.caller, &api.FilesTargetRequest{Common: c.to.Common, OnPath: c.to.OnPath, FileBatch: batch})
+		if err != nil {
+			return nil, err
+		}
+		batch.Entries, c.fresh = had.Entries, had.Missing
 	}
-	batch.Entries = had.Entries
 	r, w := io.Pipe()
 	// The side that fails first has the cause. Only then is the pipe broken, for the other to notice.
 	both, ctx := errgroup.WithContext(ctx)
@@ -120,6 +125,7 @@ func (c *copier) batch(ctx context.Context, from end, batch api.FileBatch, progr
 	var got *api.FilesReceiveResult
 	both.Go(func() (err error) {
 		receive := &api.FilesTargetRequest{Common: c.to.Common, OnPath: c.to.OnPath, FileBatch: batch}
+		receive.Entries = withoutSums(batch.Entries)
 		got, err = api.PeerFilesReceive.Open(ctx, c.caller, receive, api.IO{In: r, Item: func(raw json.RawMessage) error {
 			var count api.CopyCount
 			if err := json.Unmarshal(raw, &count); err != nil {
@@ -129,6 +135,17 @@ func (c *copier) batch(ctx context.Context, from end, batch api.FileBatch, progr
 		}})
 		return err
 	})
-	err = both.Wait()
+	err := both.Wait()
 	return got, err
+}
+
+// withoutSums spares the link the checksums that the destination itself has given.
+func withoutSums(entries []api.FileEntry) []api.FileEntry {
+	entries = slices.Clone(entries)
+	for i, e := range entries {
+		if e.Have != nil {
+			entries[i].Have = &api.FileStart{InPlace: e.Have.InPlace}
+		}
+	}
+	return entries
 }

@@ -3,6 +3,8 @@ package fsproxy
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,7 +64,8 @@ func (s *Service) probe(ctx context.Context, req *api.FilesTargetRequest) (*api.
 	if err != nil {
 		return nil, err
 	}
-	res := &api.FilesProbeResult{Outcome: api.Done}
+	_, err = os.Lstat(root)
+	res := &api.FilesProbeResult{Outcome: api.Done, Missing: errors.Is(err, fs.ErrNotExist)}
 	for _, e := range req.Entries {
 		// What is wrong with a path is for receive to say.
 		if path, err := pathOf(root, e); err == nil && e.Mode.IsRegular() {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"crypto/rand"
 	"testing"
 	"time"
 
@@ -38,7 +39,9 @@ func DistantPair(t testing.TB, link netns.Link) (laptop, devbox Distant) {
 	Eventually(t, "the machines talk directly", func() bool {
 		there, back := devbox.Host.Received(laptop.Host), laptop.Host.Received(devbox.Host)
 		const size = 2000
-		laptop.WithStdin(string(make([]byte, size))).OK("workspace", "devbox", "exec", "--", "cat")
+		noise := make([]byte, size)
+		rand.Read(noise)
+		laptop.WithStdin(string(noise)).OK("workspace", "devbox", "exec", "--", "cat")
 		return devbox.Host.Received(laptop.Host) > there+size && laptop.Host.Received(devbox.Host) > back+size
 	})
 	return laptop, devbox

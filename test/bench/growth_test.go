@@ -44,7 +44,7 @@ func twoSizes(b *testing.B, usual int, prepare func(sized)) (both [2]sized) {
 func served[Req, Res any](s sized, op api.Op[Req, Res], req Req) *Res {
 	res, err := op.Call(s.b.Context(), s.client, &req)
 	if err != nil || !any(res).(api.Result).Head().OK {
-		s.b.Errorf("%s at size %d: %v, %.500s", op.Name, s.n, err, fmt.Sprintf("%+v", res))
+		s.b.Errorf("%s at size %d: %v, %.500s", op.Command.Name, s.n, err, fmt.Sprintf("%+v", res))
 		return new(Res)
 	}
 	return res

@@ -70,13 +70,6 @@ func showAgent(p *page, a api.Agent) {
 	}
 }
 
-func bracketed(text string) string {
-	if text == "" {
-		return ""
-	}
-	return "(" + text + ")"
-}
-
 func showQuestion(p *page, panelID string, q *api.Question) {
 	if q == nil {
 		return

@@ -44,9 +44,7 @@ func showCost(p *page, r *api.PanesCostResult) {
 	if len(unpriced) > 0 {
 		p.remark("+ means more than shown: a price is missing for %s. Add it to prices.toml in the data directory.", strings.Join(unpriced, ", "))
 	}
-	for _, w := range r.Warnings {
-		p.remark("Warning: %s", w.Message)
-	}
+	showWarnings(p, r.Warnings)
 	if len(r.Unreachable) > 0 {
 		p.remark("Unreachable, so not counted: %s", strings.Join(r.Unreachable, ", "))
 	}

@@ -22,9 +22,7 @@ func init() {
 			}
 			p.line("%-6s  %s on %s, %s: %s", mark, r.Agent, r.Machine, check.Name, check.Message)
 		}
-		for _, warning := range r.Warnings {
-			p.remark("Warning: %s", warning)
-		}
+		p.warn(r.Warnings...)
 	})
 }
 
@@ -91,12 +89,4 @@ func showExplained(p *page, r *api.AgentsExplainResult) {
 		p.line("")
 		p.table([]string{"RULE", "MATCHED", "NOTE"}, rows)
 	}
-}
-
-// suffix is text behind a separator, or nothing.
-func suffix(separator, text string) string {
-	if text == "" {
-		return ""
-	}
-	return separator + text
 }

@@ -126,10 +126,6 @@ func showTerminalWait(p *page, r *api.WaitResult) {
 	showStanding(p, r.Standing)
 }
 
-func secondsUntil(deadline time.Time) *api.Seconds {
-	return new(api.Seconds(max(0, time.Until(deadline).Seconds())))
-}
-
 // runOnce never types the command twice: when a daemon goes away, it only asks again how the command ended.
 func runOnce(ctx context.Context, s *session, req api.RunRequest) (res *api.RunResult, code int, err error) {
 	var typed *api.RunTyped

@@ -57,8 +57,8 @@ func showDiff(p *page, r *api.PanesDiffResult) {
 	default:
 		var rows [][]string
 		for _, file := range r.Files {
-			size := did(file.Binary, fmt.Sprintf("+%d -%d", file.Additions, file.Deletions), "binary")
-			rows = append(rows, []string{did(file.OldPath == "", file.OldPath+" => ", "") + file.Path, size})
+			size := either(file.Binary, "binary", fmt.Sprintf("+%d -%d", file.Additions, file.Deletions))
+			rows = append(rows, []string{either(file.OldPath == "", "", file.OldPath+" => ") + file.Path, size})
 		}
 		p.table(nil, append(rows, []string{counted(len(r.Files), "file"), fmt.Sprintf("+%d -%d", r.Additions, r.Deletions)}))
 	}

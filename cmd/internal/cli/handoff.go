@@ -129,7 +129,7 @@ func showHandoffPlan(p *page, h api.Handoff) {
 		rows = append(rows, []string{"Conversation:", conversationFates[h.Conversation]})
 	}
 	p.table(nil, rows)
-	showHandoffWarnings(p, h)
+	p.warn(h.Warnings...)
 }
 
 var conversationFates = map[string]string{
@@ -139,7 +139,7 @@ var conversationFates = map[string]string{
 }
 
 func showHandoff(p *page, h api.Handoff) {
-	defer showHandoffWarnings(p, h)
+	defer p.warn(h.Warnings...)
 	name, there := h.Source.Name, h.Destination.Name
 	switch h.State {
 	case api.HandoffWaiting:
@@ -185,12 +185,6 @@ func showArrival(p *page, h api.Handoff) {
 	if h.Blocked != nil {
 		p.line("It has not started on the task: %s", h.Blocked.Message)
 		p.next(h.Blocked.SuggestedCommand)
-	}
-}
-
-func showHandoffWarnings(p *page, h api.Handoff) {
-	for _, warning := range h.Warnings {
-		p.remark("Warning: %s", warning)
 	}
 }
 

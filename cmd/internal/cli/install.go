@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,11 +20,6 @@ import (
 func init() {
 	driveInstall(api.Install, (*installer).install)
 	driveInstall(api.Update, (*installer).update)
-	driveInstall(api.DaemonRepair, (*installer).repair)
-	driveInstall(api.DaemonUninstall, (*installer).uninstall)
-	show(api.DaemonUninstall, func(p *page, _ *api.InstallResult) {
-		p.line("There is no service now. Terminals and data are as they were.")
-	})
 }
 
 // installer is one run of a command that changes the programs or the service.
@@ -229,78 +223,6 @@ func (in *installer) goBack(ctx context.Context, program string, wasRunning bool
 	return err
 }
 
-func (in *installer) installService(ctx context.Context, program string) error {
-	res := &in.res
-	if !res.DryRun {
-		if err := in.unit.Install(ctx, program); err != nil {
-			return err
-		}
-		status, err := in.restartDaemon(ctx, in.unit, program, daemonStart)
-		if err != nil {
-			return api.Errorf(api.CodeNoDaemon, "the service was written, but %v", err).WithNext("runpane daemon logs")
-		}
-		if res.Restarted, res.Version = true, status.Version; !status.Workspace.Enabled {
-			res.NextCommand = "runpane workspace enable"
-		}
-	}
-	if res.Service = new(in.unit.State(ctx)); res.DryRun {
-		return nil
-	}
-	if !res.Service.Active {
-		// The daemon that answers is a plain one, which stood in.
-		return api.Errorf(api.CodeFailed, "the daemon runs, but not under %s: %v", res.Service.Manager, cmp.Or(in.unit.Start(ctx), errors.New("its service has ended"))).
-			WithNext("runpane doctor")
-	}
-	if linger := res.Service.Linger; linger != nil && !*linger {
-		res.Warnings = append(res.Warnings, "systemd will end the daemon and its terminals when you log out; run `sudo loginctl enable-linger $USER`")
-	}
-	return nil
-}
-
-// daemonAt returns the runpaned that a --pane-path stands for.
-func daemonAt(path string) (string, error) {
-	if path == "" {
-		return daemonProgram()
-	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return "", api.Errorf(api.CodeNotFound, "there is no program %s", path)
-	}
-	if name := filepath.Base(resolved); name != "runpane" && name != "runpaned" {
-		return "", api.Errorf(api.CodeInvalid, "%s is neither runpane nor runpaned", path)
-	}
-	return filepath.Abs(filepath.Join(filepath.Dir(resolved), "runpaned"))
-}
-
-func (in *installer) repair(ctx context.Context, req *api.DaemonRepairRequest) error {
-	program, err := daemonAt(req.PanePath)
-	if err != nil {
-		return err
-	}
-	if in.res.Version, err = release.VersionOf(ctx, program); err != nil {
-		return api.Errorf(api.CodeInvalid, "%s does not run, so nothing was changed: %v", program, err)
-	}
-	if in.res.BinDir = filepath.Dir(program); in.unit.Installed() {
-		if err := in.unit.Usable(ctx); err != nil {
-			return err
-		}
-		return in.installService(ctx, program)
-	}
-	if _, err := in.restartDaemon(ctx, in.unit, program, daemonStart); err != nil {
-		return api.Errorf(api.CodeNoDaemon, "%v", err).WithNext("runpane daemon logs")
-	}
-	in.res.Restarted = true
-	return nil
-}
-
-func (in *installer) uninstall(ctx context.Context, _ *api.Empty) (err error) {
-	if in.unit.Installed() {
-		err = in.unit.Remove(ctx)
-	}
-	in.res.Service = new(in.unit.State(ctx))
-	return err
-}
-
 func showInstalled(p *page, r *api.InstallResult) {
 	from := ""
 	if r.Release != nil {
@@ -333,8 +255,6 @@ func showInstalled(p *page, r *api.InstallResult) {
 	} else if r.Machine != "" {
 		p.line("This machine is named %s.", r.Machine)
 	}
-	for _, warning := range r.Warnings {
-		p.remark("Warning: %s", warning)
-	}
+	p.warn(r.Warnings...)
 	p.next(r.NextCommand)
 }

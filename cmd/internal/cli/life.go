@@ -11,7 +11,7 @@ func init() {
 	show(api.PanesPin, showPin)
 	show(api.PanesUnpin, showPin)
 	show(api.PanesRename, func(p *page, r *api.PanesRenameResult) {
-		p.line("%s %s to %s.", did(r.DryRun, "Renamed", "Would rename"), r.Pane.ID, r.Pane.Name)
+		p.line("%s %s to %s.", either(r.DryRun, "Would rename", "Renamed"), r.Pane.ID, r.Pane.Name)
 	})
 	show(api.PanesMove, showMoved)
 	show(api.FoldersList, showFolders)
@@ -21,26 +21,18 @@ func init() {
 		p.next("runpane panels output --panel " + r.Data.PanelID)
 	})
 	show(api.PanesStopScript, func(p *page, r *api.Action[api.ScriptStop]) {
-		p.line("%s", did(!r.Data.Stopped, "Stopped the run script.", "The run script was not running."))
+		p.line("%s", either(r.Data.Stopped, "Stopped the run script.", "The run script was not running."))
 	})
 	show(api.PanesArchive, showArchived)
 	show(api.PanesRestore, showRestored)
 }
 
-// did chooses between the words for what was done and those for what was not.
-func did(not bool, done, notDone string) string {
-	if not {
-		return notDone
-	}
-	return done
-}
-
 func showPin(p *page, r *api.PanesPinResult) {
-	p.line("%s %s %s.", r.Name, did(r.DryRun, "is", "would be"), did(!r.Pinned, "pinned", "unpinned"))
+	p.line("%s %s %s.", r.Name, either(r.DryRun, "would be", "is"), either(r.Pinned, "pinned", "unpinned"))
 }
 
 func showMoved(p *page, r *api.Action[api.Pane]) {
-	p.line("%s is in %s.", r.Data.Name, did(r.Data.FolderID == "", "the folder "+r.Data.FolderName, "no folder"))
+	p.line("%s is in %s.", r.Data.Name, either(r.Data.FolderID == "", "no folder", "the folder "+r.Data.FolderName))
 }
 
 func showFolders(p *page, r *api.Action[[]api.Folder]) {
@@ -61,15 +53,15 @@ func showArchived(p *page, r *api.PanesArchiveResult) {
 		showSweep(p, r.Sweep)
 		return
 	case r.Blocked != nil:
-		p.line("%s %s archived: %s", r.Name, did(r.DryRun, "was not", "would not be"), r.Blocked.Message)
+		p.line("%s %s archived: %s", r.Name, either(r.DryRun, "would not be", "was not"), r.Blocked.Message)
 		p.next(r.NextCommand)
 		return
 	case r.DryRun:
-		p.line("Would archive %s and %s its worktree %s", r.Name, did(r.SafetyCheck.WorktreeWillRemain, "remove", "keep"), r.WorktreePath)
+		p.line("Would archive %s and %s its worktree %s", r.Name, either(r.SafetyCheck.WorktreeWillRemain, "keep", "remove"), r.WorktreePath)
 	case r.SavedPath != "":
 		p.line("Archived %s and set its worktree aside.", r.Name)
 	default:
-		p.line("Archived %s and %s its worktree %s", r.Name, did(r.WorktreeCleanup != "completed", "removed", "kept"), r.WorktreePath)
+		p.line("Archived %s and %s its worktree %s", r.Name, either(r.WorktreeCleanup == "completed", "removed", "kept"), r.WorktreePath)
 	}
 	if e := r.SafetyCheck.Unshared; e != nil {
 		showUnshared(p, e)
@@ -106,7 +98,7 @@ func showSweep(p *page, r *api.Sweep) {
 		showWarnings(p, item.Warnings)
 	}
 	p.table(nil, rows)
-	p.line("%s %s; %d skipped, %d failed.", did(r.DryRun, "Archived", "Would archive"), counted(r.Archived, "Pane"), r.Skipped, r.Failed)
+	p.line("%s %s; %d skipped, %d failed.", either(r.DryRun, "Would archive", "Archived"), counted(r.Archived, "Pane"), r.Skipped, r.Failed)
 }
 
 func showRestored(p *page, r *api.Action[api.Restored]) {

@@ -32,7 +32,7 @@ func holder(o api.LockOwner) string {
 }
 
 // timeLeft rounds up a little, so that a lock taken for 10m a moment ago does not read 9m.
-func timeLeft(p *page, lock *api.Lock) string { return span(lock.ExpiresAt.Sub(p.now) + time.Second) }
+func timeLeft(p *page, lock *api.Lock) string { return Span(lock.ExpiresAt.Sub(p.now) + time.Second) }
 
 func showHeld(p *page, lock *api.Lock) {
 	why := ""
@@ -46,7 +46,7 @@ func showAcquired(p *page, r *api.LockAcquireResult) {
 	if !r.Acquired {
 		showHeld(p, r.Lock)
 		if r.TimedOut {
-			p.remark("Gave up after %s.", span(r.Waited.Duration()))
+			p.remark("Gave up after %s.", Span(r.Waited.Duration()))
 		} else {
 			p.next("add --wait 10m to wait for it")
 		}

@@ -20,6 +20,7 @@ func init() {
 		return s.print(res)
 	})
 	show(api.OverviewOf, showFleet)
+	show(api.WorkspaceState, showWorkspaceState)
 	show(api.PanesFocus, func(p *page, r *api.PanesFocusResult) { p.shown(r.Shown) })
 	show(api.LinksOpen, func(p *page, r *api.Action[api.Followed]) { p.shown(r.Data.Shown) })
 	show(api.PanelsOpen, func(p *page, r *api.PanelsOpenResult) {
@@ -46,7 +47,7 @@ func showFleet(p *page, r *api.OverviewResult) {
 	for _, pane := range r.Panes {
 		for _, panel := range pane.Panels {
 			if panel.Type == api.PanelTerminal {
-				rows = append(rows, []string{string(panel.State), span(p.now.Sub(panel.Since)), pane.Name, panel.Title, where(pane.Located), pane.Branch})
+				rows = append(rows, []string{string(panel.State), Span(p.now.Sub(panel.Since)), pane.Name, panel.Title, where(pane.Located), pane.Branch})
 			}
 		}
 	}
@@ -57,4 +58,27 @@ func showFleet(p *page, r *api.OverviewResult) {
 		p.table([]string{"STATE", "FOR", "PANE", "PANEL", "MACHINE", "BRANCH"}, rows)
 	}
 	p.reach(r.Reach)
+}
+
+func showWorkspaceState(p *page, r *api.WorkspaceStateResult) {
+	defer p.reach(r.Reach)
+	defer p.line("Generation %d, epoch %s", r.Generation, r.Epoch)
+	if len(r.Entries) == 0 {
+		p.line("No Panes yet.")
+		return
+	}
+	var rows [][]string
+	for i, e := range r.Entries {
+		switch {
+		case e.PanelID != "":
+			state := string(e.To)
+			if e.To == api.Idle {
+				state = "ready"
+			}
+			rows = append(rows, []string{e.PaneName, where(e.Located), state, e.AgentType, p.ago(e.At), e.PaneID, e.PanelID})
+		case i+1 == len(r.Entries) || r.Entries[i+1].PanelID == "":
+			rows = append(rows, []string{e.PaneName, where(e.Located), "-", "-", p.ago(e.At), e.PaneID, "-"})
+		}
+	}
+	p.table([]string{"NAME", "MACHINE", "STATE", "AGENT", "SINCE", "PANE", "PANEL"}, rows)
 }

@@ -50,6 +50,13 @@ func (p *page) remark(format string, args ...any) {
 	fmt.Fprintln(&p.remarks, printable(fmt.Sprintf(format, args...)))
 }
 
+// warn adds a remark for each warning.
+func (p *page) warn(warnings ...string) {
+	for _, warning := range warnings {
+		p.remark("Warning: %s", warning)
+	}
+}
+
 // next suggests a command, if there is one.
 func (p *page) next(command string) {
 	if command != "" {
@@ -115,11 +122,11 @@ func (p *page) ago(t time.Time) string {
 	if t.IsZero() {
 		return "never"
 	}
-	return span(p.now.Sub(t)) + " ago"
+	return Span(p.now.Sub(t)) + " ago"
 }
 
-// span rounds a duration down to its largest unit.
-func span(d time.Duration) string {
+// Span rounds a duration down to its largest unit.
+func Span(d time.Duration) string {
 	switch {
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", max(0, d/time.Second))
@@ -130,9 +137,6 @@ func span(d time.Duration) string {
 	}
 	return fmt.Sprintf("%dd", d/(24*time.Hour))
 }
-
-// Span is span, for the dashboard.
-func Span(d time.Duration) string { return span(d) }
 
 // where names a row's machine.
 func where(l api.Located) string {
@@ -148,4 +152,27 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// suffix is text behind a separator, or nothing.
+func suffix(separator, text string) string {
+	if text == "" {
+		return ""
+	}
+	return separator + text
+}
+
+func bracketed(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "(" + text + ")"
+}
+
+// either chooses between two wordings.
+func either(first bool, a, b string) string {
+	if first {
+		return a
+	}
+	return b
 }

@@ -109,6 +109,6 @@ func showSubmission(p *page, ok bool, sent api.Sent, s api.Submission) {
 
 func showWarnings(p *page, warnings []api.Warning) {
 	for _, w := range warnings {
-		p.remark("Warning: %s", w.Message)
+		p.warn(w.Message)
 	}
 }

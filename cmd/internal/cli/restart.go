@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"net"
-	"strings"
 	"syscall"
 	"time"
 
@@ -52,9 +50,5 @@ func (s *session) restartDaemon(ctx context.Context, unit *service.Service, prog
 	}, daemonPatience)
 	defer client.CloseIdle()
 	status, err := api.DaemonStatus.Call(ctx, client, &api.Empty{})
-	if err != nil {
-		last, _, _ := readTail(s.dir.Log(datadir.Daemon), 1)
-		return nil, fmt.Errorf("%w%s", err, suffix("; its log ends: ", strings.TrimSpace(last)))
-	}
-	return status, nil
+	return status, s.withLastLogLine(err)
 }

@@ -59,25 +59,29 @@ func (s *session) Call(ctx context.Context, c *api.Command, req api.Request, res
 	if head.OpID == "" && c.Mutates() && c.Effect != api.OnceIfAsked {
 		head.OpID = api.NewOpID()
 	}
-	if s.client == nil {
-		if err := s.dir.Foreign(); err != nil {
-			return err
-		}
-		s.client = wire.NewClient(s.connect, daemonPatience)
+	if err := s.open(); err != nil {
+		return err
 	}
 	return wire.Explain(s.client.Call(ctx, c, req, res, streams), "the daemon", api.CodeNoDaemon, c, req)
+}
+
+// open makes the client. After it, calls may be made from several goroutines.
+func (s *session) open() error {
+	if s.client != nil {
+		return nil
+	}
+	if err := s.dir.Foreign(); err != nil {
+		return err
+	}
+	s.client = wire.NewClient(s.connect, daemonPatience)
+	return nil
 }
 
 func (s *session) connect(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, daemonStart)
 	defer cancel()
 	conn, err := s.dir.Connect(ctx, datadir.Daemon, daemonProgram)
-	if err != nil {
-		if last, _, _ := readTail(s.dir.Log(datadir.Daemon), 1); last != "" {
-			err = fmt.Errorf("%w; its log ends: %s", err, strings.TrimSpace(last))
-		}
-	}
-	return conn, err
+	return conn, s.withLastLogLine(err)
 }
 
 // outlastStops is for a command that reconnects. It starts the daemon at first and after a crash, but

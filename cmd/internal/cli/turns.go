@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/api/await"
 )
 
 func init() {
@@ -15,40 +16,6 @@ func init() {
 	show(api.AgentsWait, showWaited)
 	drive(api.Ask, askQuestion)
 	show(api.Ask, showAsked)
-}
-
-// printWaited prints the result of a wait, and gives a time-out its own exit code.
-func (s *session) printWaited(res api.Result, timedOut bool) error {
-	err := s.print(res)
-	if timedOut {
-		return exitWith(exitTimeout, nil)
-	}
-	return err
-}
-
-// persist repeats a call whose daemon, here or there, went away in the middle of it.
-func persist(ctx context.Context, deadline time.Time, call func() error) error {
-	// A daemon that cannot be started is not waited for until the deadline.
-	const retryEvery, startPatience = 500 * time.Millisecond, 20
-	first, failedStarts := call(), 0
-	for err, began := first, time.Now(); ; err = call() {
-		if failedStarts++; !api.Is(err, api.CodeNoDaemon) || time.Since(began) > startPatience*retryEvery {
-			failedStarts = 0
-		}
-		lost := api.Is(err, api.CodeOutcomeUnknown, api.CodeNoDaemon)
-		unsure := api.Is(first, api.CodeOutcomeUnknown) && api.Is(err, api.CodeUnreachable)
-		if !lost && !unsure {
-			return err
-		}
-		if began = time.Now(); began.After(deadline) || failedStarts > startPatience {
-			return first
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(retryEvery):
-		}
-	}
 }
 
 func sendPrompt(ctx context.Context, s *session, req *api.AgentsSendRequest) error {
@@ -68,18 +35,20 @@ func sendPrompt(ctx context.Context, s *session, req *api.AgentsSendRequest) err
 	return s.printWaited(res, res.TurnResult != nil && res.TimedOut)
 }
 
+// waitForAgent keeps each agent's baseline here, so that a change while this machine's daemon is away still counts.
 func waitForAgent(ctx context.Context, s *session, req *api.AgentsWaitRequest) error {
-	var res *api.AgentsWaitResult
-	deadline := time.Now().Add(req.Limit())
-	// A change of state while the daemon was away would be missed, so only a turn is asked for again.
-	retryUntil := deadline
-	if req.Turn == "" {
-		retryUntil = time.Time{}
-	}
-	err := persist(ctx, retryUntil, func() (err error) {
-		res, err = api.AgentsWait.Call(ctx, s, req)
-		req.Patience = api.Patience{TimeoutMs: new(api.MillisOf(max(0, time.Until(deadline))))}
+	if err := s.open(); err != nil {
 		return err
+	}
+	deadline := time.Now().Add(req.Limit())
+	res, err := await.Agents(ctx, req, func(ctx context.Context, wait *api.AgentsAwaitRequest) (res *api.AgentsAwaitResult, err error) {
+		end := time.Now().Add(wait.Timeout.Duration())
+		err = persist(ctx, deadline, func() (err error) {
+			res, err = api.AgentsAwait.Call(ctx, s, wait)
+			wait.Timeout = *millisUntil(end)
+			return err
+		})
+		return res, err
 	})
 	if err != nil {
 		return err
@@ -96,7 +65,7 @@ func askQuestion(ctx context.Context, s *session, req *api.AskRequest) error {
 	var res *api.AskResult
 	err := persist(ctx, deadline, func() (err error) {
 		if res, err = api.Ask.Call(ctx, s, req); !deadline.IsZero() {
-			req.Patience = api.Patience{TimeoutMs: new(api.MillisOf(max(0, time.Until(deadline))))}
+			req.Patience = api.Patience{TimeoutMs: millisUntil(deadline)}
 		}
 		return err
 	})

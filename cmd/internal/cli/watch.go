@@ -21,7 +21,6 @@ const (
 func init() {
 	drive(api.Watch, watch)
 	failWith(api.Watch, func(s *session, err error) error { return watchPrinter{System: s.System}.fail(err) })
-	show(api.WorkspaceState, showWorkspaceState)
 }
 
 // watcher is one run of `watch`: requests, one after another, until it has
@@ -208,27 +207,4 @@ func (w *watcher) acknowledge(ctx context.Context) {
 	defer cancel()
 	ack := &api.WatchRequest{Common: w.req.Common, As: w.req.As, Reader: w.req.Reader, Resume: w.req.Resume, AckOnly: true}
 	_, _ = api.Watch.Call(ctx, w.session, ack)
-}
-
-func showWorkspaceState(p *page, r *api.WorkspaceStateResult) {
-	defer p.reach(r.Reach)
-	defer p.line("Generation %d, epoch %s", r.Generation, r.Epoch)
-	if len(r.Entries) == 0 {
-		p.line("No Panes yet.")
-		return
-	}
-	var rows [][]string
-	for i, e := range r.Entries {
-		switch {
-		case e.PanelID != "":
-			state := string(e.To)
-			if e.To == api.Idle {
-				state = "ready"
-			}
-			rows = append(rows, []string{e.PaneName, where(e.Located), state, e.AgentType, p.ago(e.At), e.PaneID, e.PanelID})
-		case i+1 == len(r.Entries) || r.Entries[i+1].PanelID == "":
-			rows = append(rows, []string{e.PaneName, where(e.Located), "-", "-", p.ago(e.At), e.PaneID, "-"})
-		}
-	}
-	p.table([]string{"NAME", "MACHINE", "STATE", "AGENT", "SINCE", "PANE", "PANEL"}, rows)
 }

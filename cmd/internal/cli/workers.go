@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,19 +19,6 @@ const (
 )
 
 func init() {
-	drive(api.Report, report)
-	show(api.Report, showReported)
-	drive(api.WorkerReport, func(ctx context.Context, s *session, req *api.WorkerReportRequest) error {
-		if req.Stdin {
-			text, err := (&reader{in: s.In}).text("-")
-			if err != nil {
-				return invalid("--stdin", err)
-			}
-			req.Body, req.Stdin = &text, false
-		}
-		return s.handBack(ctx, req)
-	})
-	show(api.WorkerReport, showReported)
 	drive(api.WorkerRun, runWorker)
 	show(api.WorkerRun, func(p *page, r *api.WorkerResult) {
 		p.line("%s", r.Worker.ID)
@@ -49,34 +34,6 @@ func init() {
 			p.remark("Its worktree and its branch %s are kept.", r.Worker.Branch)
 		}
 	})
-}
-
-func report(ctx context.Context, s *session, req *api.ReportRequest) (err error) {
-	if path := req.SummaryFile; path != "" {
-		if req.Summary, err = (&reader{in: s.In}).text(path); err == nil && path != "-" {
-			req.SummaryPath, err = filepath.Abs(path)
-		}
-		if req.SummaryFile = ""; err != nil {
-			return invalid("--summary-file", err)
-		}
-	}
-	return s.handBack(ctx, req)
-}
-
-// restartPatience is how long a change is repeated, under its operation id, for a daemon that died with it.
-const restartPatience = time.Minute
-
-// handBack sends a report. An agent seldom tries twice, so a daemon's crash is ridden out here.
-func (s *session) handBack(ctx context.Context, req api.Request) error {
-	if err := s.command.Validate(req); err != nil {
-		return err
-	}
-	return persist(ctx, time.Now().Add(restartPatience), func() error { return s.call(ctx, req) })
-}
-
-func showReported(p *page, r *api.ReportResult) {
-	p.line("Report %d of %s is recorded: %s.", r.Report.Seq, cmp.Or(r.WorkerID, r.PanelID), r.Report.State)
-	showWarnings(p, r.Warnings)
 }
 
 // agentSigns are variables that agents set for the commands that they run.
@@ -111,7 +68,7 @@ func runWorker(ctx context.Context, s *session, req *api.WorkerRunRequest) error
 // awaitWorker asks again, for as long as it has time, when a daemon or the worker's machine goes away.
 func awaitWorker(ctx context.Context, s *session, req *api.WorkerWaitRequest) error {
 	deadline, lost := time.Now().Add(req.Limit()), false
-	for req.Asked = new(""); ; req.Timeout = new(api.Seconds(max(0, time.Until(deadline).Seconds()))) {
+	for req.Asked = new(""); ; req.Timeout = secondsUntil(deadline) {
 		res, err := api.WorkerWait.Call(ctx, s, req)
 		p := s.page()
 		switch {
@@ -174,24 +131,6 @@ func showWorkerEnd(p *page, r *api.WorkerWaitResult) {
 		p.text(r.LastMessage)
 	}
 	p.remark("%s; next: %s", r.Error.Message, r.Next)
-}
-
-// reportLine says a report in a few words.
-func reportLine(r *api.AgentReport) string {
-	if r == nil {
-		return "-"
-	}
-	line := r.State
-	if r.PR != 0 {
-		line += " pr#" + strconv.Itoa(r.PR)
-	}
-	if r.Head != "" {
-		line += fmt.Sprintf(" %.7s", r.Head)
-	}
-	if r.Question != "" {
-		line += fmt.Sprintf(": %.200s", strings.Join(strings.Fields(r.Question), " "))
-	}
-	return line
 }
 
 func showWorkers(p *page, r *api.WorkerListResult) {

@@ -46,10 +46,8 @@ func (s *session) configFile() api.ConfigFile {
 // if that is a plain value, and its meaning.
 func documented(key string) (byDefault, meaning string) {
 	row := regexp.MustCompile("(?m)^\\| `" + regexp.QuoteMeta(key) + "` \\| (?:`([^`|]*)`|[^|]*) \\| (.*) \\|$")
-	for _, page := range docs.Pages() {
-		if cells := row.FindStringSubmatch(page.Text); cells != nil && page.Path == "docs/settings.md" {
-			return cells[1], regexp.MustCompile(`\[(.*?)\]\(.*?\)`).ReplaceAllString(cells[2], "$1")
-		}
+	if cells := row.FindStringSubmatch(docs.Settings()); cells != nil {
+		return cells[1], regexp.MustCompile(`\[(.*?)\]\(.*?\)`).ReplaceAllString(cells[2], "$1")
 	}
 	return "", ""
 }
@@ -124,9 +122,7 @@ func showChecked(p *page, r *api.ConfigCheckResult) {
 			p.line("absent  %s", file.Path)
 		}
 	}
-	for _, warning := range r.Warnings {
-		p.remark("Warning: %s", warning)
-	}
+	p.warn(r.Warnings...)
 	if len(r.NeedRestart) > 0 {
 		p.remark("%s applies once the daemon of %s has restarted; its terminals run on.", strings.Join(r.NeedRestart, ", "), r.Machine)
 		p.next("runpane daemon stop && runpane daemon start")

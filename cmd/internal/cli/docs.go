@@ -35,8 +35,8 @@ func refOf(page docs.Page) api.DocRef {
 	return api.DocRef{Path: page.Path, Title: page.Title, Kind: page.Kind}
 }
 
-// searchable is the manual and a page for each command. The other pages only repeat those.
-func searchable() []docs.Page {
+// allPages are the manual and a page for each command.
+func allPages() []docs.Page {
 	pages := docs.Pages()
 	for _, c := range under(api.Commands(), "") {
 		var text strings.Builder
@@ -48,7 +48,9 @@ func searchable() []docs.Page {
 
 func searchDocs(_ context.Context, s *session, req *api.DocsSearchRequest) error {
 	const most = 20
-	hits := docs.Search(searchable(), req.Query)
+	// The reference only repeats the commands' pages.
+	pages := slices.DeleteFunc(allPages(), func(page docs.Page) bool { return page.Path == docs.ReferencePath })
+	hits := docs.Search(pages, req.Query)
 	res := &api.DocsSearchResult{Outcome: api.Done, Query: req.Query, Results: []api.DocHit{}}
 	for _, hit := range hits[:min(len(hits), most, *cmp.Or(req.Limit, new(5)))] {
 		res.Results = append(res.Results, api.DocHit{DocRef: refOf(hit.Page), Excerpt: hit.Excerpt})
@@ -57,7 +59,7 @@ func searchDocs(_ context.Context, s *session, req *api.DocsSearchRequest) error
 }
 
 func readDoc(_ context.Context, s *session, req *api.DocsReadRequest) error {
-	pages := append(searchable(), reference(), docs.Page{Path: "help/runpane", Title: "runpane", Kind: "help", Text: helpFor("")})
+	pages := append(allPages(), docs.Page{Path: "help/runpane", Title: "runpane", Kind: "help", Text: helpFor("")})
 	topics := slices.Collect(maps.Keys(api.Groups))
 	for _, c := range under(api.Commands(), "") {
 		topics = append(topics, c.Name)
@@ -89,35 +91,4 @@ func squashed(name string) string {
 		}
 		return -1
 	}, name)
-}
-
-// reference defines every command, and its HTTP request.
-func reference() docs.Page {
-	const title = "Command and HTTP reference"
-	var b strings.Builder
-	fmt.Fprintf(&b, "# %s\n\nEvery command also takes:\n\n", title)
-	for _, row := range globalRows() {
-		fmt.Fprintf(&b, "- `%s`: %s\n", row[0], row[1])
-	}
-	for _, c := range under(api.Commands(), "") {
-		fmt.Fprintf(&b, "\n## %s\n\n```text\n", c.Name)
-		describe(&b, c)
-		b.WriteString("```\n")
-		if c.Place == api.AtClient {
-			continue
-		}
-		fmt.Fprintf(&b, "\n`POST %s`", c.Route())
-		if c.Shape != api.Unary {
-			b.WriteString(", with streams")
-		}
-		separator := ". Fields: "
-		for _, f := range c.Fields() {
-			if f.JSON != "-" {
-				fmt.Fprintf(&b, "%s`%s` (`%s`)", separator, f.JSON, f.Label())
-				separator = ", "
-			}
-		}
-		b.WriteString(".\n")
-	}
-	return docs.Page{Path: "docs/reference.md", Title: title, Kind: "doc", Text: b.String()}
 }

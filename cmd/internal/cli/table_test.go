@@ -2,10 +2,14 @@ package cli
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/spf13/pflag"
+
 	"panemesh/api"
+	"panemesh/docs"
 )
 
 func run(t *testing.T, args ...string) (stdout, stderr string, code int) {
@@ -39,17 +43,25 @@ func TestEveryCommandIsWhole(t *testing.T) {
 	}
 }
 
-func TestExamplesUseRealFlags(t *testing.T) {
-	for _, c := range under(api.Commands(), "") {
-		for _, example := range c.Examples {
-			help := helpFor(c.Name)
-			known := help[:strings.Index(help, "\nExamples:")] + help[strings.Index(help, "\nFlags of every"):]
-			_, own, _ := strings.Cut(example, strings.Fields(c.Name)[len(strings.Fields(c.Name))-1])
-			for i, part := range strings.Split(strings.Split(own, " -- ")[0], "'") {
-				for word := range strings.FieldsSeq(part) {
-					if word = strings.TrimRight(word, ")"); i%2 == 0 && strings.HasPrefix(word, "--") && !strings.Contains(known, word) {
-						t.Errorf("%s has no %s, as in %q", c.Name, word, example)
-					}
+// The reference is one of the pages, so this covers the examples in help too.
+func TestManualUsesRealCommandsAndFlags(t *testing.T) {
+	quoted := regexp.MustCompile(`'[^'\n]*'|"[^"$\n]*"`)
+	shown := regexp.MustCompile("(?m)(?:^ *|`|\\$\\(|[|&] )runpane ([a-z][^`|&#;()\n]*)")
+	for _, page := range docs.Pages() {
+		for _, match := range shown.FindAllStringSubmatch(quoted.ReplaceAllString(page.Text, "text"), -1) {
+			line, err := splitLine(append(strings.Fields(strings.Split(match[1], " -- ")[0]), "--help"))
+			if err != nil && !strings.Contains(match[1], "<command>") {
+				t.Errorf("%s: %q: %v", page.Path, match[0], err)
+			}
+			if line.command == nil {
+				continue
+			}
+			flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+			new(session).globalFlags(flags, new(globals))
+			declareFlags(flags, line.command)
+			for _, word := range line.rest {
+				if name, isFlag := strings.CutPrefix(strings.Split(word, "=")[0], "--"); isFlag && name != "" && name != "help" && flags.Lookup(name) == nil {
+					t.Errorf("%s: %s has no %s, as in %q", page.Path, line.name, word, match[0])
 				}
 			}
 		}

@@ -1,10 +1,11 @@
 #!/bin/sh
 # A tour of two machines in the sandbox. With --keep, they stay up afterwards until Ctrl-C.
+# PANEMESH_BIN names another folder of programs than bin/.
 set -eu
 cd "$(dirname "$0")/.."
 
 dir=$(mktemp -d /tmp/panemesh-demo.XXXXXX)
-bin/runpane-sandbox up --dir "$dir" laptop devbox >"$dir/sandbox.log" 2>&1 &
+"${PANEMESH_BIN:-bin}/runpane-sandbox" up --dir "$dir" laptop devbox >"$dir/sandbox.log" 2>&1 &
 sandbox=$!
 finish() {
 	kill "$sandbox" 2>/dev/null || true

@@ -15,10 +15,15 @@ import (
 // inShell runs a script as the machine's user.
 func inShell(t *testing.T, m *harness.Machine, shell string, args ...string) harness.Result {
 	t.Helper()
+	return startInShell(t, m, shell, args...).Wait()
+}
+
+func startInShell(t *testing.T, m *harness.Machine, shell string, args ...string) *harness.Process {
+	t.Helper()
 	cmd := m.Cmd()
 	cmd.Path = harness.Need(t, shell)
 	cmd.Args = append([]string{cmd.Path}, args...)
-	return harness.Start(t, cmd).Wait()
+	return harness.Start(t, cmd)
 }
 
 func TestSkillExamplesAndCompletion(t *testing.T) {

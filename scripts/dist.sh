@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds a release into dist/. `make dist` runs it, and sets VERSION, TARGETS and NFPM.
+# Builds a release into dist/. `make dist` runs it, and sets VERSION, TARGETS, DISTFLAGS and NFPM.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -11,8 +11,8 @@ for target in $TARGETS; do
 	mkdir -p "dist/$name/docs"
 	GOOS=$os GOARCH=$arch CGO_ENABLED=0 go build ${DISTFLAGS:+"$DISTFLAGS"} -buildvcs=false \
 		-ldflags "-s -w -X panemesh/api.Version=$VERSION" -o "dist/$name/" ./cmd/runpane ./cmd/runpaned
-	cp LICENSE README.md "dist/$name/"
-	cp docs/*.md "dist/$name/docs/"
+	cp LICENSE README.md CONTRIBUTING.md "dist/$name/"
+	cp -R docs/*.md docs/img "dist/$name/docs/"
 	COPYFILE_DISABLE=1 tar -czf "dist/$name.tar.gz" -C dist "$name"
 	if [ "$os" = linux ]; then
 		for format in deb rpm; do

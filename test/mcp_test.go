@@ -119,9 +119,7 @@ func TestMCP(t *testing.T) {
 
 func TestRealClaudeCallsATool(t *testing.T) {
 	t.Parallel()
-	if os.Getenv("PANEMESH_LONG") == "" {
-		t.Skip("it starts the real Claude Code; set PANEMESH_LONG=1")
-	}
+	needLong(t)
 	bin := agentclis.Require(t)
 	runpane := harness.Program(t, "runpane")
 	if !netns.Enter(t) {

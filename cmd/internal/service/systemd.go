@@ -33,6 +33,8 @@ Restart=on-failure
 RestartSec=2
 # The keeper moves to a scope of its own. Where it cannot, this spares it.
 KillMode=process
+# By default systemd stops a unit when any of its processes runs out of memory.
+OOMPolicy=continue
 
 [Install]
 WantedBy=default.target

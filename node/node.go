@@ -17,7 +17,7 @@ import (
 	"panemesh/api"
 	"panemesh/api/datadir"
 	"panemesh/api/settings"
-	"panemesh/api/wire"
+	"panemesh/api/wire/server"
 	"panemesh/bus"
 	"panemesh/bus/audit"
 	"panemesh/bus/ops"
@@ -118,10 +118,10 @@ func Run(ctx context.Context, dir datadir.Dir, program string, log *slog.Logger)
 }
 
 func (n *Node) serve(listener net.Listener, halt context.CancelFunc) error {
-	server := &http.Server{Handler: wire.Handler(n), ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
+	socket := &http.Server{Handler: server.Handler(n), ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
 	served := make(chan error, 1)
 	go func() {
-		served <- server.Serve(listener)
+		served <- socket.Serve(listener)
 		n.stop()
 	}()
 	<-n.stopping.Done()
@@ -131,8 +131,8 @@ func (n *Node) serve(listener net.Listener, halt context.CancelFunc) error {
 	defer time.AfterFunc(finishTime, halt).Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*finishTime)
 	defer cancel()
-	_ = server.Shutdown(ctx) // What is still open then is closed.
-	server.Close()
+	_ = socket.Shutdown(ctx) // What is still open then is closed.
+	socket.Close()
 	// The peers' requests are not the server's.
 	n.serving.Lock()
 	defer n.serving.Unlock()

@@ -31,6 +31,12 @@ func (w *watchdog) start() {
 	}
 }
 
+func (w *watchdog) pause() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiting, w.silence = false, 0
+}
+
 func (w *watchdog) tick() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -66,8 +72,6 @@ type watched struct {
 func (x watched) Read(p []byte) (int, error) {
 	x.w.start()
 	n, err := x.r.Read(p)
-	x.w.mu.Lock()
-	defer x.w.mu.Unlock()
-	x.w.waiting, x.w.silence = false, 0
+	x.w.pause()
 	return n, err
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/api/wire/server"
 )
 
 // callerFunc serves every command with one function.
@@ -29,9 +30,9 @@ func clientOf(address string, patience time.Duration) *Client {
 }
 
 func served(t *testing.T, serve callerFunc) (*Client, string) {
-	server := httptest.NewServer(Handler(serve))
-	t.Cleanup(server.Close)
-	return clientOf(server.Listener.Addr().String(), time.Minute), server.URL
+	daemon := httptest.NewServer(server.Handler(serve))
+	t.Cleanup(daemon.Close)
+	return clientOf(daemon.Listener.Addr().String(), time.Minute), daemon.URL
 }
 
 func TestStreamsGoBothWays(t *testing.T) {

@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http/httptrace"
-	"sync/atomic"
+	"net"
 	"time"
 
 	"panemesh/api"
@@ -117,10 +116,8 @@ func (l *link) probe(ctx context.Context) (*api.Hello, error) {
 // call sends a request, and sends it once more if it met a connection that the
 // peer's restart had left dead and repeating it is safe.
 func (l *link) call(ctx context.Context, machineID string, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
-	var conn atomic.Pointer[datedConn]
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		conn.Store(info.Conn.(*datedConn))
-	}})
+	var made time.Time
+	traced := wire.WithTrace(ctx, func(c net.Conn) { made = c.(*datedConn).made })
 	var heard bool
 	sent := time.Now().Round(0)
 	err := l.send(traced, cmd, req, res, noting(s, &heard))
@@ -136,7 +133,7 @@ func (l *link) call(ctx context.Context, machineID string, cmd *api.Command, req
 	}
 	// The peer's run began between these two moments, whatever its clock says.
 	earliest, latest := asked.Add(-hello.Uptime.Duration()-time.Millisecond), time.Now().Round(0).Add(-hello.Uptime.Duration())
-	unseen := conn.Load().made.Before(earliest) && latest.Before(sent)
+	unseen := made.Before(earliest) && latest.Before(sent)
 	if !unseen && cmd.Mutates() && req.Head().OpID == "" {
 		return err
 	}

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"net"
-	"net/http/httptrace"
 	"sync"
 	"time"
 
@@ -34,7 +33,7 @@ type pool struct {
 
 func newPool(ctx context.Context, r *run, device string) *pool {
 	p := &pool{life: ctx, running: &r.running}
-	p.client = wire.NewClient(func(context.Context) (net.Conn, error) { return p.dial(r.node, device) }, patience)
+	p.client = wire.NewClient(func(ctx context.Context) (net.Conn, error) { return p.dial(ctx, r.node, device) }, patience)
 	return p
 }
 
@@ -50,9 +49,10 @@ func (c *datedConn) Close() error {
 	return c.Conn.Close()
 }
 
-func (p *pool) dial(node *mesh.Node, device string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(p.life, dialTimeout)
+func (p *pool) dial(ctx context.Context, node *mesh.Node, device string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	defer context.AfterFunc(p.life, cancel)()
 	began := time.Now()
 	c, err := node.Dial(ctx, device)
 	if err != nil && ctx.Err() != nil {
@@ -86,7 +86,7 @@ func (p *pool) far() bool { return p.quickest >= farTrip }
 func (p *pool) Call(ctx context.Context, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
 	var sent time.Time
 	isHello := cmd == api.PeerHello.Command
-	err := p.client.Call(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+	err := p.client.Call(wire.WithTrace(ctx, func(net.Conn) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if sent.IsZero() {
@@ -95,7 +95,7 @@ func (p *pool) Call(ctx context.Context, cmd *api.Command, req api.Request, res 
 		if sent = time.Now(); !isHello {
 			p.reserve()
 		}
-	}}), cmd, req, res, s)
+	}), cmd, req, res, s)
 
 	p.mu.Lock()
 	if !sent.IsZero() {

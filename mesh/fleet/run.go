@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"panemesh/api"
-	"panemesh/api/wire"
+	"panemesh/api/wire/server"
 	"panemesh/mesh"
 )
 
@@ -47,7 +47,7 @@ func (f *Fleet) begin(authKey string) *run {
 		Log:        f.cfg.Log,
 	})
 	r.server = &http.Server{
-		Handler:           f.counted(f.withPage(wire.Handler(f.cfg.Serve))),
+		Handler:           f.counted(f.withPage(server.Handler(f.cfg.Serve))),
 		ConnContext:       f.identify,
 		ConnState:         r.idle.note,
 		ReadHeaderTimeout: time.Minute,

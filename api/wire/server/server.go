@@ -1,4 +1,5 @@
-package wire
+// Package server is the daemon's side of package wire. It is apart so that the command line links no HTTP server.
+package server
 
 import (
 	"bufio"
@@ -9,11 +10,14 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"panemesh/api"
+	"panemesh/api/wire/frame"
 )
+
+// MaxRequest is the size of the largest JSON request, in bytes.
+const MaxRequest = 64 << 20
 
 // Handler serves every command of the table that has a route by passing it to c.
 func Handler(c api.Caller) http.Handler {
@@ -46,11 +50,11 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	a := &answer{w: w, control: control, gone: cancel}
-	framed := cmd.Shape != api.Unary || strings.Contains(r.Header.Get("Accept"), Frames)
+	framed := cmd.Shape != api.Unary || strings.Contains(r.Header.Get("Accept"), frame.MediaType)
 	if framed {
 		// On a slow link a large request takes longer to come than its caller waits for a sign of life.
 		_ = control.EnableFullDuplex()
-		w.Header().Set("Content-Type", Frames)
+		w.Header().Set("Content-Type", frame.MediaType)
 		a.keepAlive()
 	}
 	req, in, err := readRequest(r, cmd)
@@ -64,7 +68,7 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 		_ = control.EnableFullDuplex() // Only HTTP/2 lacks it, and is always duplex.
 		defer func() {
 			_ = control.SetReadDeadline(time.Now().Add(2 * time.Second))
-			if in.drain() != nil {
+			if in.Drain() != nil {
 				panic(http.ErrAbortHandler)
 			}
 		}()
@@ -92,18 +96,19 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 // maxDiscarded is how much more of a request that is too large is read.
 const maxDiscarded = 8 * MaxRequest
 
-func readRequest(r *http.Request, cmd *api.Command) (api.Request, *input, error) {
+func readRequest(r *http.Request, cmd *api.Command) (api.Request, *frame.Input, error) {
 	var body []byte
-	var in *input
+	var in *frame.Input
 	var err error
-	if r.Header.Get("Content-Type") == Frames {
-		in = &input{r: bufio.NewReader(r.Body)}
-		body, err = readLine(in.r, MaxRequest)
+	if r.Header.Get("Content-Type") == frame.MediaType {
+		lines := bufio.NewReader(r.Body)
+		in = frame.NewInput(lines)
+		body, err = frame.ReadLine(lines, MaxRequest)
 	} else {
 		body, err = io.ReadAll(io.LimitReader(r.Body, MaxRequest+1))
 	}
 	switch {
-	case errors.Is(err, errLongLine) || len(body) > MaxRequest:
+	case errors.Is(err, frame.ErrLongLine) || len(body) > MaxRequest:
 		if in == nil {
 			// A caller that is cut off while it writes may never read the refusal.
 			_, _ = io.CopyN(io.Discard, r.Body, maxDiscarded)
@@ -147,92 +152,4 @@ func writeJSON(w http.ResponseWriter, res any, err error) {
 		res = api.Failure{Error: e}
 	}
 	_ = json.NewEncoder(w).Encode(res) // The caller has left; there is nobody to tell.
-}
-
-// answer writes the frames of one response, from any goroutine.
-type answer struct {
-	w       http.ResponseWriter
-	control *http.ResponseController
-	gone    context.CancelFunc
-
-	mu     sync.Mutex
-	timer  *time.Timer
-	closed bool
-}
-
-func (a *answer) write(f *frame, data []byte) (err error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch {
-	case a.closed:
-		return io.ErrClosedPipe
-	case f == nil:
-		a.timer.Reset(keepAliveEvery)
-		_, err = io.WriteString(a.w, "\n")
-	default:
-		err = writeFrame(a.w, *f, data)
-	}
-	if err == nil {
-		err = a.control.Flush()
-	}
-	if err != nil {
-		a.closed = true
-		a.gone()
-	}
-	return err
-}
-
-func (a *answer) keepAlive() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.timer = time.AfterFunc(keepAliveEvery, func() { _ = a.write(nil, nil) })
-}
-
-func (a *answer) item(raw json.RawMessage) error { return a.write(&frame{Item: raw}, nil) }
-
-// finish writes the last frame. It leaves with the end of the response, in one
-// packet, unless the response must wait for the caller to end its input.
-func (a *answer) finish(res api.Result, err error, flush bool) {
-	var last frame
-	if err == nil {
-		last.Result, err = json.Marshal(res)
-	}
-	if err != nil {
-		last.Error = api.AsError(err)
-	}
-	if a.close() && writeFrame(a.w, last, nil) == nil && flush {
-		_ = a.control.Flush()
-	}
-}
-
-// close shuts out other writers, and reports whether it was the one to do so.
-func (a *answer) close() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.timer != nil {
-		a.timer.Stop()
-	}
-	wasOpen := !a.closed
-	a.closed = true
-	return wasOpen
-}
-
-// channel is a handler's Out or Err.
-type channel struct {
-	a     *answer
-	isErr bool
-}
-
-func (c channel) Write(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
-	}
-	f := frame{Out: int64(len(p))}
-	if c.isErr {
-		f = frame{Err: int64(len(p))}
-	}
-	if err := c.a.write(&f, p); err != nil {
-		return 0, err
-	}
-	return len(p), nil
 }

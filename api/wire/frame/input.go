@@ -1,4 +1,4 @@
-package wire
+package frame
 
 import (
 	"bufio"
@@ -9,9 +9,9 @@ import (
 	"sync"
 )
 
-// sendInput frames all of in. Without its `end` frame the input counts as cut.
-func sendInput(w io.Writer, in io.Reader) error {
-	chunk := make([]byte, maxChunk)
+// SendInput frames all of in. Without its `end` frame the input counts as cut.
+func SendInput(w io.Writer, in io.Reader) error {
+	chunk := make([]byte, MaxChunk)
 	var framed bytes.Buffer
 	var sum uint32
 	for {
@@ -19,7 +19,7 @@ func sendInput(w io.Writer, in io.Reader) error {
 		if n > 0 {
 			sum = checksum(sum, chunk[:n])
 			framed.Reset()
-			if err := writeFrame(&framed, frame{In: int64(n)}, chunk[:n]); err != nil {
+			if err := Write(&framed, Frame{In: int64(n)}, chunk[:n]); err != nil {
 				return err
 			}
 			if _, err := w.Write(framed.Bytes()); err != nil {
@@ -27,16 +27,16 @@ func sendInput(w io.Writer, in io.Reader) error {
 			}
 		}
 		if errors.Is(err, io.EOF) {
-			return writeFrame(w, frame{End: &sum}, nil)
+			return Write(w, Frame{End: &sum}, nil)
 		}
 		if err != nil {
-			return localError{err}
+			return err
 		}
 	}
 }
 
-// input is the receiving side of sendInput.
-type input struct {
+// Input is the receiving side of SendInput.
+type Input struct {
 	mu   sync.Mutex
 	r    *bufio.Reader
 	left int64
@@ -44,7 +44,10 @@ type input struct {
 	err  error
 }
 
-func (in *input) Read(p []byte) (int, error) {
+// NewInput reads the input that follows in r.
+func NewInput(r *bufio.Reader) *Input { return &Input{r: r} }
+
+func (in *Input) Read(p []byte) (int, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for in.err == nil && in.left == 0 {
@@ -62,8 +65,12 @@ func (in *input) Read(p []byte) (int, error) {
 	return n, in.err
 }
 
-func (in *input) next() error {
-	f, err := readFrame(in.r, 1024)
+func (in *Input) next() error {
+	line, err := NextLine(in.r, 1024)
+	if err != nil {
+		return cut(err)
+	}
+	f, err := Parse(line)
 	switch {
 	case err != nil:
 		return cut(err)
@@ -85,9 +92,9 @@ func cut(err error) error {
 	return fmt.Errorf("the input was cut short: %w", err)
 }
 
-// drain discards the rest, so that the connection can serve another request and
+// Drain discards the rest, so that the connection can serve another request and
 // no goroutine of the handler reads from it again.
-func (in *input) drain() error {
+func (in *Input) Drain() error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.err == nil {

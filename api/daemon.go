@@ -66,6 +66,13 @@ var DaemonStatus = declare[Empty, DaemonStatusResult](Command{
 	Access:  Read,
 })
 
+// Usage is what a process holds, as far as only its own runtime can tell.
+type Usage struct {
+	Goroutines int `json:"goroutines"`
+	// HeapBytes is what the last garbage collection found in use.
+	HeapBytes uint64 `json:"heapBytes"`
+}
+
 // DaemonStatusResult is the result of `daemon status`.
 type DaemonStatusResult struct {
 	Outcome

@@ -9,6 +9,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/settings"
+	"panemesh/api/usage"
 )
 
 // Register adds the commands that concern the daemon itself.
@@ -24,7 +25,7 @@ func (n *Node) status(ctx context.Context, _ *api.Empty) (*api.DaemonStatusResul
 		Epoch: n.bus.Epoch(), Workspace: new(n.fleet.Status()), Warnings: slices.Concat(n.bus.Warnings(), n.panes.Warnings(), n.pulls.Warnings()),
 	}
 	terminals, keeperErr := n.keeper.List(ctx)
-	res.Terminals, res.Usage, res.KeeperUsage = len(terminals), api.OwnUsage(), n.keeper.Usage(ctx)
+	res.Terminals, res.Usage, res.KeeperUsage = len(terminals), usage.Own(), n.keeper.Usage(ctx)
 	_, settingsErr := settings.Load(n.dir)
 	for _, err := range []error{keeperErr, settingsErr} {
 		if err != nil {

@@ -17,7 +17,9 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/api/usage"
 	"panemesh/cmd/internal/cli"
+	"panemesh/cmd/internal/release"
 	"panemesh/node"
 	"panemesh/pane/agent/acp"
 	"panemesh/pane/agent/hook"
@@ -25,7 +27,7 @@ import (
 	"panemesh/pane/panel"
 )
 
-const usage = `runpaned is the daemon behind runpane, which starts it when it is needed.
+const help = `runpaned is the daemon behind runpane, which starts it when it is needed.
 
 Usage:
   runpaned [daemon] [--pane-dir <path>]   Run the daemon in the foreground
@@ -57,7 +59,7 @@ func run(args []string) error {
 	terminal, resume := flags.String("terminal", "", ""), flags.String("resume", "", "")
 	err := flags.Parse(args)
 	if verb == "help" || errors.Is(err, flag.ErrHelp) {
-		_, err = io.WriteString(os.Stdout, usage)
+		_, err = io.WriteString(os.Stdout, help)
 		return err
 	} else if err != nil {
 		return err
@@ -74,7 +76,9 @@ func run(args []string) error {
 	case verb == "daemon":
 		return runDaemon(ctx, dir)
 	case verb == "keeper":
-		return keeper.Serve(ctx, dir, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+		return keeper.Serve(ctx, dir, slog.New(slog.NewTextHandler(os.Stderr, nil)), usage.Own)
+	case verb == release.FetchVerb:
+		return fetch(ctx)
 	case verb == "explain":
 		return explain(dir)
 	case verb == "version":

@@ -100,7 +100,7 @@ func (s *server) answer(ctx context.Context, req request, data []byte) (res resp
 	case opList:
 		res.Terminals = s.list()
 	case opUsage:
-		res.Usage = api.OwnUsage()
+		res.Usage = s.usage()
 	case opKill:
 		err = s.kill(req.ID, reason)
 	case opRemove:

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"panemesh/api/datadir"
+	"panemesh/api/usage"
 )
 
 // The test binary stands in for `runpaned keeper` and for a hook.
@@ -19,7 +20,7 @@ func TestMain(m *testing.M) {
 	var err error
 	switch {
 	case len(os.Args) == 4 && os.Args[1] == "keeper":
-		err = Serve(context.Background(), datadir.Dir(os.Args[3]), slog.Default())
+		err = Serve(context.Background(), datadir.Dir(os.Args[3]), slog.Default(), usage.Own)
 	case len(os.Args) == 5 && os.Args[1] == "note":
 		err = SendNote(context.Background(), datadir.Dir(os.Args[2]), os.Args[3], []byte(os.Args[4]))
 	default:

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"panemesh/api"
 	"panemesh/api/datadir"
 )
 
@@ -26,9 +27,10 @@ const (
 )
 
 type server struct {
-	dir  datadir.Dir
-	log  *slog.Logger
-	stop context.CancelFunc
+	dir   datadir.Dir
+	log   *slog.Logger
+	usage func() *api.Usage
+	stop  context.CancelFunc
 	// children asks for a look at which programs have exited; idle, at whether anything is left.
 	children chan os.Signal
 	idle     *time.Timer
@@ -48,7 +50,7 @@ type server struct {
 // Serve is the keeper. It returns when it has no terminal and no caller. It
 // ends its terminals and returns when ctx ends, on SIGTERM or SIGINT, on
 // Shutdown, and when the data directory is deleted.
-func Serve(ctx context.Context, dir datadir.Dir, log *slog.Logger) error {
+func Serve(ctx context.Context, dir datadir.Dir, log *slog.Logger, usage func() *api.Usage) error {
 	if err := dir.Create(); err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func Serve(ctx context.Context, dir datadir.Dir, log *slog.Logger) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	s := &server{
-		dir: dir, log: log, stop: stop, children: make(chan os.Signal, 1),
+		dir: dir, log: log, usage: usage, stop: stop, children: make(chan os.Signal, 1),
 		idle: time.NewTimer(firstCall), terminals: map[string]*terminal{},
 	}
 	// Programs inherit the signals that our starter ignored, but not those that we catch.

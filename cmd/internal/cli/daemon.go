@@ -10,6 +10,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/cmd/internal/release"
 )
 
 func init() {
@@ -69,7 +70,7 @@ func showDaemon(p *page, r *api.DaemonStatusResult) {
 }
 
 func runDaemon(_ context.Context, s *session, _ *api.Empty) error {
-	program, err := daemonProgram()
+	program, err := release.Daemon()
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 
 	"panemesh/api"
+	"panemesh/cmd/internal/release"
 )
 
 func init() {
@@ -34,7 +35,7 @@ func explainAgent(ctx context.Context, s *session, req *api.AgentsExplainRequest
 	if len(req.Capture) == 0 {
 		return api.Errorf(api.CodeInvalid, "--file is empty")
 	}
-	program, err := daemonProgram()
+	program, err := release.Daemon()
 	if err != nil {
 		return err
 	}

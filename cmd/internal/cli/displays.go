@@ -8,6 +8,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/cmd/internal/release"
 )
 
 // Displays are the parts of `dashboard` and `web` that only runpaned links.
@@ -32,7 +33,7 @@ func (s *session) canDraw() bool {
 
 // becomeFull runs the same command line in runpaned. It returns only if that fails.
 func (s *session) becomeFull() error {
-	program, err := daemonProgram()
+	program, err := release.Daemon()
 	if err != nil {
 		return err
 	}

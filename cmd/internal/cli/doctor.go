@@ -120,7 +120,7 @@ func (e *examination) answered(name string, err error) bool {
 
 func (e *examination) programs(ctx context.Context, panePath string) {
 	const reinstall = "install runpane and runpaned from one release, into one folder"
-	self, _ := ownPath() // Then no runpane on PATH is this one.
+	self, _ := release.Self() // Then no runpane on PATH is this one.
 	first, _ := exec.LookPath("runpane")
 	program, err := daemonAt(panePath)
 	// The installation that is inspected need not be the one that is running.

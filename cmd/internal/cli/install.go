@@ -33,16 +33,8 @@ type installer struct {
 
 func (s *session) installer() (*installer, error) {
 	unit, err := service.Of(s.dir)
-	self, selfErr := ownPath()
+	self, selfErr := release.Self()
 	return &installer{s, unit, self, api.InstallResult{Outcome: api.Done, Version: api.Version}}, cmp.Or(s.dir.Foreign(), err, selfErr)
-}
-
-func ownPath() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(self)
 }
 
 func driveInstall[Req any](op api.Op[Req, api.InstallResult], run func(*installer, context.Context, *Req) error) {
@@ -92,7 +84,7 @@ func (in *installer) install(ctx context.Context, req *api.InstallRequest) (err 
 		}
 	case !sameFile(res.BinDir, own):
 		err = in.swap(ctx, req.ReleaseFlags, false, func(swap *release.Swap) error {
-			runpaned, err := daemonProgram()
+			runpaned, err := release.Daemon()
 			if err != nil {
 				return err
 			}
@@ -215,7 +207,7 @@ func (in *installer) goBack(ctx context.Context, program string, wasRunning bool
 		return in.endDaemon(ctx, in.unit)
 	}
 	if _, err = os.Stat(program); err != nil {
-		program, err = daemonProgram()
+		program, err = release.Daemon()
 	}
 	if err == nil {
 		_, err = in.restartDaemon(ctx, in.unit, program, daemonStart)

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"panemesh/api"
+	"panemesh/cmd/internal/release"
 )
 
 func init() {
@@ -17,7 +18,7 @@ func init() {
 		if err != nil {
 			return err
 		}
-		program, err := daemonProgram()
+		program, err := release.Daemon()
 		if err != nil {
 			return err
 		}

@@ -49,7 +49,7 @@ func (in *installer) installService(ctx context.Context, program string) error {
 // daemonAt returns the runpaned that a --pane-path stands for.
 func daemonAt(path string) (string, error) {
 	if path == "" {
-		return daemonProgram()
+		return release.Daemon()
 	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {

@@ -10,8 +10,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -21,6 +19,7 @@ import (
 	"panemesh/api"
 	"panemesh/api/datadir"
 	"panemesh/api/wire"
+	"panemesh/cmd/internal/release"
 )
 
 // System is the process that a command runs in.
@@ -80,7 +79,7 @@ func (s *session) open() error {
 func (s *session) connect(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, daemonStart)
 	defer cancel()
-	conn, err := s.dir.Connect(ctx, datadir.Daemon, daemonProgram)
+	conn, err := s.dir.Connect(ctx, datadir.Daemon, release.Daemon)
 	return conn, s.withLastLogLine(err)
 }
 
@@ -99,20 +98,6 @@ func (s *session) outlastStops() {
 		connected.Store(true)
 		return conn, err
 	}, daemonPatience)
-}
-
-// daemonProgram prefers the runpaned that was installed with this runpane.
-func daemonProgram() (string, error) {
-	if self, err := ownPath(); err == nil {
-		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), "runpaned")); err == nil {
-			return path, nil
-		}
-	}
-	path, err := exec.LookPath("runpaned")
-	if err != nil {
-		return "", fmt.Errorf("runpaned is neither beside runpane nor on PATH: %w", err)
-	}
-	return path, nil
 }
 
 // call makes one plain call and prints its result.

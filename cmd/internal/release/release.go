@@ -13,9 +13,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
-	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -75,7 +72,7 @@ func Find(ctx context.Context, source, version, format string) (*api.Release, er
 	}
 	for _, folder := range folders {
 		var list strings.Builder
-		if err := fetch(ctx, folder+"/"+listName, &list, 1<<20); errors.Is(err, fs.ErrNotExist) {
+		if err := fetch(ctx, folder+"/"+listName, &list, 1<<20); errors.Is(err, fs.ErrNotExist) || api.Is(err, api.CodeNotFound) {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -125,58 +122,4 @@ func Download(ctx context.Context, r *api.Release, w io.Writer) error {
 		return api.Errorf(api.CodeRefused, "%s does not match its checksum, so nothing was changed", r.Location).WithNext("try again, or tell its publisher")
 	}
 	return nil
-}
-
-func fetch(ctx context.Context, location string, w io.Writer, limit int64) error {
-	body, err := open(ctx, location)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	n, err := io.Copy(w, io.LimitReader(body, limit+1))
-	if n > limit {
-		return api.Errorf(api.CodeTooLarge, "%s is larger than %d MiB", location, limit>>20)
-	} else if err != nil {
-		return fmt.Errorf("fetching %s: %w", location, err)
-	}
-	return nil
-}
-
-func open(ctx context.Context, location string) (io.ReadCloser, error) {
-	if !strings.Contains(location, "://") {
-		return os.Open(location)
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
-	if err != nil {
-		return nil, api.Errorf(api.CodeInvalid, "%v", err)
-	}
-	if err := secure(req.URL); err != nil {
-		return nil, err
-	}
-	client := http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) >= 10 {
-			return errors.New("too many redirects")
-		}
-		return secure(next.URL)
-	}}
-	res, err := client.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	if res.StatusCode == http.StatusOK {
-		return res.Body, nil
-	}
-	res.Body.Close()
-	if res.StatusCode == http.StatusNotFound {
-		return nil, fmt.Errorf("%s: %w", req.URL.Redacted(), fs.ErrNotExist)
-	}
-	return nil, fmt.Errorf("%s answered %s", req.URL.Redacted(), res.Status)
-}
-
-// secure refuses an address at which anybody on the way could replace both a file and its checksum.
-func secure(u *url.URL) error {
-	if host := u.Hostname(); u.Scheme == "https" || u.Scheme == "http" && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
-		return nil
-	}
-	return api.Errorf(api.CodeRefused, "%s is not https, so a release from it could not be trusted", u.Redacted()).WithNext("use an https address or a folder")
 }

@@ -15,7 +15,8 @@ RUN make build && mkdir /out && cp bin/runpane bin/runpaned /out/
 FROM scratch AS prebuilt
 COPY bin/runpane bin/runpaned /out/
 
-FROM ${PROGRAMS} AS programs
+# The default is repeated for buildah 1.28, which otherwise skips the stage as unused.
+FROM ${PROGRAMS:-source} AS programs
 
 FROM ${BASE_IMAGE}
 RUN apt-get update \

@@ -27,14 +27,15 @@ type crowd struct {
 
 type tally struct{ requests, waiters int }
 
-// newCrowd leaves half of the process's descriptors to terminals, files and git.
-func newCrowd() *crowd {
-	c := &crowd{most: MaxRequests, callers: map[string]tally{}}
+func newCrowd() *crowd { return &crowd{most: mostRequests(), callers: map[string]tally{}} }
+
+// mostRequests leaves descriptors for terminals, files and git.
+func mostRequests() int {
 	var files syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
-		c.most = int(min(MaxRequests, files.Cur/2))
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) != nil {
+		return MaxRequests
 	}
-	return c
+	return int(min(MaxRequests, files.Cur/2))
 }
 
 func isVital(cmd *api.Command) bool {

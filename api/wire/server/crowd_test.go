@@ -2,7 +2,13 @@ package server
 
 import (
 	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"testing"
+	"time"
 
 	"panemesh/api"
 )
@@ -40,5 +46,31 @@ func TestEachCallerHasPlacesOfItsOwn(t *testing.T) {
 	}
 	if len(c.callers) != 0 {
 		t.Errorf("after all have left: %v", c.callers)
+	}
+}
+
+func TestTheLongestQuietConnectionIsShed(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ConnState = (&idlers{most: 2, quiet: map[net.Conn]time.Time{}}).note
+	server.Start()
+	defer server.Close()
+	var conns []net.Conn
+	for range 3 {
+		c, err := net.Dial("tcp", server.Listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer c.Close()
+		_ = c.SetDeadline(time.Now().Add(time.Minute))
+		conns = append(conns, c)
+	}
+	if _, err := conns[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the oldest connection gives %v", err)
+	}
+	for i, c := range conns[1:] {
+		_, _ = io.WriteString(c, "GET / HTTP/1.0\r\n\r\n")
+		if answer, err := io.ReadAll(c); len(answer) == 0 {
+			t.Errorf("connection %d is not served: %v", i+1, err)
+		}
 	}
 }

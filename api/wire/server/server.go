@@ -4,6 +4,7 @@ package server
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,6 +46,9 @@ func Handler(c api.Caller) http.Handler {
 	})
 }
 
+// drainTime is how long a caller has to finish sending what will not be used.
+const drainTime = 2 * time.Second
+
 func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Caller, present *crowd) {
 	control := http.NewResponseController(w)
 	ctx, cancel := context.WithCancel(r.Context())
@@ -57,17 +61,19 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 		w.Header().Set("Content-Type", frame.MediaType)
 		a.keepAlive()
 	}
-	req, in, err := readRequest(r, cmd)
-	if err == nil {
-		var leave func()
-		if leave, err = present.enter(r.Context(), cmd); err == nil {
-			defer leave()
-		}
+	leave, full := present.enter(r.Context(), cmd)
+	if full == nil {
+		defer leave()
+	} else {
+		// The request is still read, so that its caller hears the refusal, but not for long.
+		_ = control.SetReadDeadline(time.Now().Add(drainTime))
 	}
+	req, in, err := readRequest(r, cmd)
+	err = cmp.Or(full, err)
 	if in != nil {
 		_ = control.EnableFullDuplex() // Only HTTP/2 lacks it, and is always duplex.
 		defer func() {
-			_ = control.SetReadDeadline(time.Now().Add(2 * time.Second))
+			_ = control.SetReadDeadline(time.Now().Add(drainTime))
 			if in.Drain() != nil {
 				panic(http.ErrAbortHandler)
 			}

@@ -91,18 +91,6 @@ func (r *NewRequest) Check() error {
 	return cmp.Or(checkTerminalName(r.Name), Tool{Command: r.Command}.check())
 }
 
-// checkTerminalName refuses a name that would be read as another kind of target.
-func checkTerminalName(name string) error {
-	_, _, isID := ParseID(name)
-	switch {
-	case name == "":
-		return nil
-	case isID, strings.Contains(name, "/"), name[0] == '#', name[0] == '-', name != strings.TrimSpace(name):
-		return Errorf(CodeInvalid, "a terminal cannot be named %q: a name has no /, starts with neither # nor -, has no blanks around it and is no id", name)
-	}
-	return CheckName("a terminal's name", name)
-}
-
 // Shell opens a shell in a Pane.
 var Shell = declare[ShellRequest, TerminalResult](Command{
 	Name:     "shell",

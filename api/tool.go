@@ -3,26 +3,7 @@ package api
 import (
 	"encoding/json"
 	"strings"
-	"time"
-	"unicode"
-	"unicode/utf8"
 )
-
-// MaxName is the longest name of a Pane, panel, repository or agent, in characters.
-const MaxName = 200
-
-// CheckName refuses a name that could not be shown on one line.
-func CheckName(what, name string) error {
-	switch {
-	case strings.TrimSpace(name) == "":
-		return Errorf(CodeInvalid, "%s cannot be empty", what)
-	case utf8.RuneCountInString(name) > MaxName:
-		return Errorf(CodeInvalid, "%s cannot be longer than %d characters", what, MaxName)
-	case strings.ContainsFunc(name, unicode.IsControl):
-		return Errorf(CodeInvalid, "%s cannot hold control characters: %q", what, name)
-	}
-	return nil
-}
 
 // AgentOptions tune an agent at launch.
 type AgentOptions struct {
@@ -146,60 +127,4 @@ type ToolInfo struct {
 type Warning struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
-}
-
-// InitialInput is how the first prompt fared.
-type InitialInput struct {
-	Delivered         bool      `json:"delivered"`
-	Submitted         bool      `json:"submitted"`
-	InputBytes        int       `json:"inputBytes"`
-	Strategy          string    `json:"strategy,omitempty"`
-	SequenceName      string    `json:"sequenceName,omitempty"`
-	VerifiedSubmitted bool      `json:"verifiedSubmitted"`
-	Verification      string    `json:"verification,omitempty"`
-	Delivery          *Delivery `json:"delivery,omitempty"`
-	// Staged says that it is kept, and will be delivered once the agent can take it.
-	Staged  bool      `json:"staged,omitempty"`
-	SentAt  time.Time `json:"sentAt,omitzero"`
-	Blocked *Blocker  `json:"blocked,omitempty"`
-	Turn    string    `json:"turn,omitempty"`
-	// Error says why it will never be delivered.
-	Error string `json:"error,omitempty"`
-}
-
-// Delivery says what became of a prompt, and how that is known.
-type Delivery struct {
-	// State is taken, queued, in-composer or unknown.
-	State string `json:"state"`
-	// Evidence is hook, status, transcript, screen or argv.
-	Evidence string `json:"evidence"`
-	Message  string `json:"message,omitempty"`
-}
-
-// The states of a Delivery.
-const (
-	DeliveryTaken      = "taken"
-	DeliveryQueued     = "queued"
-	DeliveryInComposer = "in-composer"
-	DeliveryUnknown    = "unknown"
-)
-
-func (d *Delivery) String() string {
-	if d.Message != "" {
-		return d.State + " (" + d.Message + ")"
-	}
-	return d.State + " (evidence: " + d.Evidence + ")"
-}
-
-// Verified reports whether the agent is known to have the prompt.
-func (d *Delivery) Verified() bool {
-	return d != nil && (d.State == DeliveryTaken || d.State == DeliveryQueued)
-}
-
-// Blocker is what stands in the way of a wait or a prompt.
-type Blocker struct {
-	// Kind is first-run-dialog, agent-prompt, submission_unverified, composer-unknown or unknown.
-	Kind             string `json:"kind"`
-	Message          string `json:"message"`
-	SuggestedCommand string `json:"suggestedCommand,omitempty"`
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -134,10 +133,7 @@ const (
 )
 
 // IsCursorName reports whether a cursor may have the name.
-func IsCursorName(name string) bool {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-	return name != "" && len(name) <= MaxCursorName && strings.Trim(name, allowed) == ""
-}
+func IsCursorName(name string) bool { return isPlainName(name, MaxCursorName) }
 
 // HoldsLines reports whether a flag is given that delays entries.
 func (r *WatchRequest) HoldsLines() bool {

@@ -6,81 +6,9 @@ import (
 	"time"
 
 	"panemesh/api"
-	"panemesh/api/wire"
 )
 
-// Call implements api.Caller for the socket and for peers. It is the one way to a handler.
-func (n *Node) Call(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) error {
-	if visitor, ok := api.VisitorOf(ctx); ok {
-		if err := n.admit(visitor, c, req); err != nil {
-			n.audit.Begin(ctx, c, req)(nil, err)
-			return err
-		}
-	}
-	if !n.serving.TryRLock() {
-		return n.cutShort(ctx, c, req, false)
-	}
-	defer n.serving.RUnlock()
-	if n.stopping.Err() != nil {
-		return n.cutShort(ctx, c, req, false)
-	}
-	// A change runs to its end when its caller leaves, so that a retry finds an outcome.
-	served, limit := ctx, n.stopping
-	if c.Mutates() && !c.Interruptible {
-		served, limit = context.WithoutCancel(ctx), n.halted
-	}
-	served, cancel := context.WithCancel(served)
-	defer cancel()
-	defer context.AfterFunc(limit, cancel)()
-	err := n.route(served, c, req, res, s)
-	if err != nil && limit.Err() != nil {
-		return n.cutShort(ctx, c, req, true)
-	}
-	return err
-}
-
-// admit applies a peer's access, and strips from its request what only a local caller may say.
-func (n *Node) admit(visitor api.Visitor, c *api.Command, req api.Request) error {
-	switch {
-	case c.Place == api.AtSelf:
-		return api.Errorf(api.CodeForbidden, "%s serves %s only to its own user, on the machine itself", n.fleet.Name(), c.Name)
-	case visitor.Access == api.Read && (c.Access != api.Read || c.Mutates()):
-		return api.Errorf(api.CodeForbidden, "%s lets %s read, and %s needs full access", n.fleet.Name(), visitor.Who, c.Name).
-			WithNext("its owner can run `runpane workspace allow %s full`", visitor.Who)
-	}
-	head := req.Head()
-	head.From.Dir = ""
-	// What this machine has copied from its peers is not its to show.
-	if c.Place == api.AtOwner && !visitor.Relayed || visitor.Access == api.Read {
-		head.Machine = n.bus.MachineID()
-	}
-	return nil
-}
-
-// cutShort is the failure of a request that met a stopping daemon.
-func (n *Node) cutShort(ctx context.Context, c *api.Command, req api.Request, begun bool) error {
-	who, code := "the daemon", api.CodeNoDaemon
-	if _, isPeer := api.VisitorOf(ctx); isPeer {
-		who, code = n.fleet.Name(), api.CodeUnreachable
-	}
-	return wire.Explain(&wire.LinkError{Sent: begun, Err: api.Errorf(code, "it is stopping")}, who, code, c, req)
-}
-
-// nested is the Caller of handlers and chores. On behalf of a peer with full access it acts as the daemon.
-type nested struct{ *Node }
-
-// Call implements api.Caller.
-func (n nested) Call(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) error {
-	if visitor, ok := api.VisitorOf(ctx); ok && visitor.Access == api.Full {
-		ctx = api.WithoutVisitor(ctx)
-	} else if ok {
-		if err := n.admit(visitor, c, req); err != nil {
-			return err
-		}
-	}
-	return n.route(ctx, c, req, res, s)
-}
-
+// route checks a request, and serves it here or forwards it to the machine where it belongs.
 func (n *Node) route(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) error {
 	if err := c.Validate(req); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 )
 
 // claimOf works out who is asking. The kind of owner is empty when nothing says.
@@ -104,9 +105,7 @@ func (s *Service) acquire(ctx context.Context, req *api.LockAcquireRequest) (*ap
 		if !queued || left() == 0 || !api.Is(err, api.CodeUnreachable, api.CodeOutcomeUnknown) {
 			break
 		}
-		select {
-		case <-time.After(min(left(), 250*time.Millisecond)):
-		case <-ctx.Done():
+		if pause.For(ctx, min(left(), 250*time.Millisecond)) != nil {
 			return nil, err
 		}
 	}

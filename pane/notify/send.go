@@ -15,6 +15,7 @@ import (
 	"panemesh/api"
 	"panemesh/api/settings"
 	"panemesh/exec/desktop"
+	"panemesh/pane/pause"
 )
 
 // headStart lets a machine with an open display, where the person probably is, claim the desktop's notification.
@@ -27,19 +28,14 @@ func (s *Service) toDesktop(ctx context.Context, n news) error {
 		return err
 	}
 	if !n.watched {
-		wait(ctx, headStart-time.Since(n.heardAt))
+		if err := pause.For(ctx, headStart-time.Since(n.heardAt)); err != nil {
+			return err
+		}
 	}
 	if !s.claim(ctx, n, "desktop") {
 		return nil
 	}
 	return desktop.Notify(ctx, n.Title, n.Text)
-}
-
-func wait(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }
 
 const postLimit = 10 * time.Second
@@ -54,10 +50,9 @@ func (s *Service) toWebhook(ctx context.Context, n news) error {
 	}
 	for try := 0; ; try++ {
 		again, err := post(ctx, address, n.Notice, s.Tailnet().URL)
-		if !again || try == len(retryAfter) || ctx.Err() != nil {
+		if !again || try == len(retryAfter) || pause.For(ctx, retryAfter[try]) != nil {
 			return err
 		}
-		wait(ctx, retryAfter[try])
 	}
 }
 

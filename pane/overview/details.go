@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 )
 
 // details are what no record holds, and so must be asked of each owner. They are kept only while somebody follows.
@@ -62,7 +63,7 @@ func (s *Service) Run(ctx context.Context) {
 }
 
 func (s *Service) keep(ctx context.Context, fetch func(context.Context, folded)) {
-	for pause(ctx, gather) {
+	for pause.For(ctx, gather) == nil {
 		s.mu.Lock()
 		followed, stirred := len(s.followers) > 0, s.stirred
 		s.mu.Unlock()
@@ -128,7 +129,7 @@ func (s *Service) fetchChanges(ctx context.Context, view folded) {
 	}
 	if began := time.Now(); oldest != "" && ctx.Err() == nil {
 		s.readChanges(ctx, oldest, view.gens[oldest])
-		pause(ctx, restFactor*time.Since(began))
+		_ = pause.For(ctx, restFactor*time.Since(began)) // Nothing follows that its end could stop.
 	}
 }
 

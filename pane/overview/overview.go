@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 	"panemesh/pane/roster"
 )
 
@@ -114,24 +115,14 @@ func (s *Service) serve(ctx context.Context, req *api.OverviewRequest, streams a
 		case <-time.After(linkCheck):
 		case <-ctx.Done():
 		}
-		if !pause(ctx, gather) {
-			return nil, ctx.Err()
+		if err := pause.For(ctx, gather); err != nil {
+			return nil, err
 		}
 	}
 }
 
 // linkCheck covers a peer that becomes stale or fresh a moment after the record that says so.
 const linkCheck = 2 * time.Second
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
 
 func (f *follower) tell(news api.OverviewUpdate) {
 	select {

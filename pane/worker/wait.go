@@ -8,6 +8,7 @@ import (
 	"panemesh/api"
 	"panemesh/api/settings"
 	"panemesh/bus/durable"
+	"panemesh/pane/pause"
 )
 
 const defaultIdleLimit = 10 * time.Minute
@@ -150,7 +151,7 @@ func (s *Service) deliver(ctx context.Context, w api.WorkerRecord, seq int, res 
 // fetchFirst has a report's commits collected before it is read, also when the outbox has yet to try again.
 func (s *Service) fetchFirst(ctx context.Context, collect api.PeerWorkerCollectRequest) []api.Warning {
 	// A machine that has just woken asks before it can be reached.
-	const tries, pause = 8, 500 * time.Millisecond
+	const tries, rest = 8, 500 * time.Millisecond
 	for try := 1; ; try++ {
 		res, err := api.PeerWorkerCollect.Call(ctx, s.Panes.Caller, new(collect))
 		if err == nil {
@@ -159,9 +160,7 @@ func (s *Service) fetchFirst(ctx context.Context, collect api.PeerWorkerCollectR
 		if _, isPeer := api.VisitorOf(ctx); try == tries || !isPeer || !api.Is(err, api.CodeUnreachable, api.CodeOutcomeUnknown) {
 			return s.notCollected(collect, err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if pause.For(ctx, rest) != nil {
 			return nil
 		}
 	}

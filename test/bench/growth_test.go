@@ -115,7 +115,9 @@ func BenchmarkGrowthOfInput(b *testing.B) {
 		served(s, api.Paste, api.PasteRequest{OnTerminals: api.OnTerminals{OnTerminal: terminalT}, Text: words(s)})
 	}))
 	growthOf(b, "prompt", both, 3, allOf(func(s sized) {
-		served(s, api.AgentsSend, api.AgentsSendRequest{OnAgent: api.OnAgent{Panel: "agent"}, Prompt: api.Prompt{Text: words(s)}, Wait: true})
+		// The stand-in itself is too slow for a longer paste.
+		prompt := api.Prompt{Text: new((*words(s))[:s.n/50])}
+		served(s, api.AgentsSend, api.AgentsSendRequest{OnAgent: api.OnAgent{Panel: "agent"}, Prompt: prompt, Wait: true})
 	}))
 }
 

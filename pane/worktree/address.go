@@ -10,7 +10,7 @@ import (
 func remoteName(address string) string {
 	var host, path string
 	if strings.Contains(address, "://") {
-		u, err := url.Parse(address)
+		u, err := url.Parse(withoutSecret(address))
 		if err != nil {
 			return ""
 		}
@@ -35,13 +35,16 @@ func OwnerAndName(address string) string {
 }
 
 // withoutSecret takes a password or a token out of an address.
+// It does not use url.Parse, which refuses passwords that git takes, such as one with a % or a space.
 func withoutSecret(address string) string {
-	u, err := url.Parse(address)
-	if err != nil || u.User == nil {
+	scheme, rest, _ := strings.Cut(address, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	at := strings.LastIndexByte(authority, '@')
+	if at < 0 {
 		return address
 	}
-	if u.User = url.User(u.User.Username()); u.Scheme != "ssh" {
-		u.User = nil
+	if user, _, _ := strings.Cut(authority[:at], ":"); strings.Contains(scheme, "ssh") {
+		return scheme + "://" + user + rest[at:]
 	}
-	return u.String()
+	return scheme + "://" + rest[at+1:]
 }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -48,18 +47,10 @@ func carry(m *harness.Machine, dir, to string, flags ...string) api.HandoffResul
 	return handOff(m.In(dir).WithStdin(handoffNote), append([]string{to, "--carry", "--note-file", "-", "--tool-command", listener}, flags...)...)
 }
 
-// deletedAndEmpty is how `git status` shows a file that was deleted after `git add --intent-to-add`, which is not carried.
-var deletedAndEmpty = regexp.MustCompile(`(?m)^1 \.D .* e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 .*\n`)
-
-// deletedTwice is the same for a file that HEAD has, and which arrives as a staged deletion.
-var deletedTwice = regexp.MustCompile(`(?m)^1 DD (\S+ \d+) \d+ 000000 (\w+) \w+ `)
-
 // workIn is all of a checkout that a handoff must reproduce, but for the branch's name.
 func workIn(t testing.TB, m *harness.Machine, dir string) string {
 	t.Helper()
 	text := m.Git(dir, "rev-parse", "HEAD") + "\n" + m.Git(dir, "--no-optional-locks", "status", "--porcelain=v2", "--untracked-files=all") + "\n"
-	text = deletedAndEmpty.ReplaceAllString(text, "")
-	text = deletedTwice.ReplaceAllString(text, "1 D. $1 000000 000000 $2 "+strings.Repeat("0", 40)+" ")
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

@@ -82,13 +82,21 @@ func parseSnapshot(object string) (parents []string, notes map[string][]string) 
 	return parents, notes
 }
 
+var addIntents = []string{"add", "--intent-to-add", "--force", "--pathspec-file-nul", "--pathspec-from-file=-"}
+
+// listing gives git some paths on its input.
+func listing(paths []string) extra {
+	return extra{env: []string{"GIT_LITERAL_PATHSPECS=1"}, stdin: strings.NewReader(strings.Join(paths, "\x00"))}
+}
+
 func (g Git) applyNote(ctx context.Context, root *os.Root, what string, paths []string) (err error) {
-	list := extra{env: []string{"GIT_LITERAL_PATHSPECS=1"}, stdin: strings.NewReader(strings.Join(paths, "\x00"))}
-	switch what {
-	case intentToAdd:
-		_, err = g.with(ctx, root.Name(), list, "add", "--intent-to-add", "--force", "--pathspec-file-nul", "--pathspec-from-file=-")
-	case assumeUnchanged, skipWorktree:
-		_, err = g.with(ctx, root.Name(), list, "update-index", "--"+what, "-z", "--stdin")
+	switch mode, deleted := strings.CutPrefix(what, deletedIntent); {
+	case deleted:
+		err = g.addDeletedIntents(ctx, root.Name(), mode, paths)
+	case what == intentToAdd:
+		_, err = g.with(ctx, root.Name(), listing(paths), addIntents...)
+	case what == assumeUnchanged, what == skipWorktree:
+		_, err = g.with(ctx, root.Name(), listing(paths), "update-index", "--"+what, "-z", "--stdin")
 	default:
 		if mode, unknown := strconv.ParseUint(what, 8, 9); unknown == nil {
 			for _, path := range paths {
@@ -96,6 +104,35 @@ func (g Git) applyNote(ctx context.Context, root *os.Root, what string, paths []
 			}
 		}
 	}
+	return err
+}
+
+// addDeletedIntents shows git stand-ins in a folder of their own, since it notes an intent only for a file that it sees.
+func (g Git) addDeletedIntents(ctx context.Context, dir, mode string, paths []string) error {
+	gitDir, err := g.gitPath(ctx, dir, "--git-dir")
+	if err != nil {
+		return err
+	}
+	folder, err := os.MkdirTemp(gitDir, "panemesh-intents-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, path := range paths {
+		if err := writeFile(root, mode, path, strings.NewReader("-"), 1); err != nil {
+			return err
+		}
+	}
+	x := listing(paths)
+	x.env = append(x.env, "GIT_DIR="+gitDir, "GIT_WORK_TREE="+folder)
+	// A monitor of files must not be started for that folder.
+	g.Env = configured(g.environment(), "core.fsmonitor", "")
+	_, err = g.with(ctx, folder, x, addIntents...)
 	return err
 }
 
@@ -157,31 +194,33 @@ func writeBlob(root *os.Root, mode, path string, blobs *bufio.Reader) error {
 	if _, err := fmt.Fscanf(blobs, "%s blob %d\n", &id, &size); err != nil {
 		return err
 	}
+	if err := writeFile(root, mode, path, blobs, size); err != nil {
+		return err
+	}
+	_, err := blobs.Discard(1)
+	return err
+}
+
+// writeFile replaces whatever is at a path with a file or a link of one of git's modes.
+func writeFile(root *os.Root, mode, path string, content io.Reader, size int64) error {
 	if err := errors.Join(root.MkdirAll(filepath.Dir(path), 0o777), root.RemoveAll(path)); err != nil {
 		return err
 	}
 	if mode == "120000" {
 		var target strings.Builder
-		if _, err := io.CopyN(&target, blobs, size); err != nil {
+		if _, err := io.CopyN(&target, content, size); err != nil {
 			return err
 		}
-		if err := root.Symlink(target.String(), path); err != nil {
-			return err
-		}
-	} else {
-		perm := fs.FileMode(0o644)
-		if mode == "100755" {
-			perm = 0o755
-		}
-		file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-		if err != nil {
-			return err
-		}
-		_, err = io.CopyN(file, blobs, size)
-		if err := errors.Join(err, file.Close()); err != nil {
-			return err
-		}
+		return root.Symlink(target.String(), path)
 	}
-	_, err := blobs.Discard(1)
-	return err
+	perm := fs.FileMode(0o644)
+	if mode == "100755" {
+		perm = 0o755
+	}
+	file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	_, err = io.CopyN(file, content, size)
+	return errors.Join(err, file.Close())
 }

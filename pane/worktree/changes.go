@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -15,8 +16,10 @@ type changes struct {
 	staged       []string
 	// unstaged are the files that differ from the index, intents among them.
 	unstaged, intents []string
-	untracked         []string
-	unmerged          []string
+	// deleted has the mode in the index of each unstaged file that is gone and has no content there, as an intent has none.
+	deleted   map[string]string
+	untracked []string
+	unmerged  []string
 	// submodules have changes of their own, or another commit than the index names.
 	submodules []string
 	// nested are repositories that are neither submodules nor ignored.
@@ -27,6 +30,15 @@ func (g Git) changes(ctx context.Context, dir string, x extra) (changes, error) 
 	out, err := g.with(ctx, dir, x, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
 		"--untracked-files=all", "--no-renames", "--ignore-submodules=none")
 	c := parseChanges(out)
+	if err == nil && len(c.deleted) > 0 && c.head != "" {
+		// The status shows an intent whose file is gone as it shows a deleted empty file. Only the latter can be in HEAD.
+		out, err = g.with(ctx, dir, x, "diff-index", "--cached", "--ita-visible-in-index", "--diff-filter=A", "--name-only", "-z", "HEAD", "--")
+		for _, path := range fields(out, 0) {
+			if c.deleted[path] != "" && !slices.Contains(c.staged, path) {
+				c.intents = append(c.intents, path)
+			}
+		}
+	}
 	if err != nil || !exists(filepath.Join(dir, ".gitmodules")) {
 		return c, err
 	}
@@ -43,7 +55,11 @@ func (g Git) changes(ctx context.Context, dir string, x extra) (changes, error) 
 	return c, err
 }
 
+// emptyBlobs are the ids of an empty file, by SHA-1 and by SHA-256.
+var emptyBlobs = []string{"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"}
+
 func parseChanges(status string) (c changes) {
+	c.deleted = map[string]string{}
 	for _, line := range fields(status, 0) {
 		kind, rest, _ := strings.Cut(line, " ")
 		switch kind {
@@ -67,10 +83,13 @@ func parseChanges(status string) (c changes) {
 			if index != '.' {
 				c.staged = append(c.staged, path)
 			}
+			if file == 'D' && slices.Contains(emptyBlobs, part[6]) {
+				c.deleted[path] = part[3]
+			}
 			switch {
 			case submodule != "N..." && submodule != "S...":
 				c.submodules = append(c.submodules, path)
-			case file == 'A':
+			case file == 'A', index == 'D' && file == 'D':
 				c.intents = append(c.intents, path)
 				fallthrough
 			case file != '.':

@@ -33,6 +33,8 @@ type Snapshot struct {
 const (
 	snapshotTitle = "Uncommitted work"
 	intentToAdd   = "intent-to-add"
+	// deletedIntent, with a mode, marks an intent whose file is gone. Earlier releases skip it.
+	deletedIntent = "deleted-intent-"
 )
 
 // Snapshot records the worktree whose top folder is dir, and with ignored also
@@ -61,7 +63,13 @@ func (g Git) Snapshot(ctx context.Context, dir string, ignored bool) (Snapshot, 
 	if err != nil {
 		return Snapshot{}, err
 	}
-	flagged[intentToAdd] = c.intents
+	for _, path := range c.intents {
+		what := intentToAdd
+		if mode := c.deleted[path]; mode != "" {
+			what = deletedIntent + mode
+		}
+		flagged[what] = append(flagged[what], path)
+	}
 	for _, flag := range slices.Sorted(maps.Keys(flagged)) {
 		for _, path := range flagged[flag] {
 			r.note(flag, path)

@@ -26,6 +26,9 @@ func (f *fixture) sh(dir, script string) {
 func (f *fixture) contents(dir string) string {
 	var all strings.Builder
 	f.must(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return filepath.SkipDir
+		}
 		if err == nil && !entry.IsDir() && entry.Name() != ".git" {
 			info, _ := entry.Info()
 			text, _ := os.ReadFile(path)
@@ -43,10 +46,12 @@ rm g; mkdir g; echo now-a-folder >g/in; rm -r dir; echo now-a-file >dir; mv lib 
 echo intent >'new [1]'; git add -N 'new [1]'; echo added >gone; git add gone; rm gone; echo forced >kept.log; git add -f kept.log
 git update-index --assume-unchanged i; echo hidden >i; git update-index --skip-worktree j; echo hidden >j
 printf 'dos\r\n' >crlf.txt; printf '\0\1' >"$(printf 'two\nlines \303\251"')"; : >empty; chmod 600 empty; ln -s /no/such dangling
+: >meant; chmod +x meant; ln -s a meant-link; : >under; git add -N meant meant-link under; rm meant meant-link under; mkdir under; : >under/file
+git rm -q --cached k; git add -N k; rm k blank; : >added-blank; git add added-blank; rm added-blank
 echo A=1 >.env; chmod 600 .env`
 
 func (f *fixture) commitFiles() {
-	f.sh(f.repo, `mkdir dir lib; for n in a b c d e f g h i j dir/x lib/y; do echo $n >$n; done
+	f.sh(f.repo, `mkdir dir lib; for n in a b c d e f g h i j k dir/x lib/y; do echo $n >$n; done; : >blank
 		echo '*.txt text' >.gitattributes; git add .; git commit -qm files`)
 }
 

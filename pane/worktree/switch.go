@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"strings"
 )
 
 // addFromSnapshot checks out a snapshot's index at once. To change the index of a
@@ -34,7 +33,7 @@ func (g Git) Switch(ctx context.Context, dir, from, to string) error {
 	}
 	for _, flag := range []string{assumeUnchanged, skipWorktree} {
 		// It fails for a file that an earlier attempt has taken out of the index.
-		_, _ = g.with(ctx, dir, extra{stdin: strings.NewReader(strings.Join(notes[flag], "\x00"))}, "update-index", "--no-"+flag, "-z", "--stdin")
+		_, _ = g.with(ctx, dir, listing(notes[flag]), "update-index", "--no-"+flag, "-z", "--stdin")
 	}
 	root, empty, err := g.openFiles(ctx, dir)
 	if err != nil {

@@ -18,14 +18,15 @@ const stashMark = "panemesh "
 // Stash puts away the uncommitted changes and the untracked files.
 func (c Checkout) Stash(ctx context.Context) (change api.GitChange, err error) {
 	s, err := c.settled(ctx)
-	files := union(s.staged, s.unstaged, s.untracked)
+	// An intent to add a file that is gone has nothing to put away.
+	unstaged := slices.DeleteFunc(s.unstaged, func(name string) bool { return s.deleted[name] != "" && slices.Contains(s.intents, name) })
+	files := union(s.staged, unstaged, s.untracked)
 	if err != nil || len(files) == 0 {
 		return unchanged("There is nothing to stash."), err
 	}
 	if len(s.intents) > 0 {
 		// Git cannot stash what `git add -N` has left.
-		list := extra{stdin: strings.NewReader(strings.Join(s.intents, "\x00"))}
-		if _, err := c.with(ctx, c.Path, list, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		if _, err := c.with(ctx, c.Path, listing(s.intents), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
 			return change, err
 		}
 	}
@@ -80,32 +81,39 @@ func (c Checkout) Unstash(ctx context.Context) (change api.GitChange, err error)
 	return change, err
 }
 
+// applyStash works on a copy of the index in which nothing is staged: git
+// would unstage what is, or refuse, and undoing a conflict would discard it.
 func (c Checkout) applyStash(ctx context.Context, before state, stash string) error {
-	out, err := c.git(ctx, "diff-tree", "-r", "-z", "--name-only", stash+"^", stash)
+	out, _ := c.git(ctx, "ls-tree", "-r", "-z", "--name-only", stash+"^3") // It is missing without untracked files.
+	untracked := fields(out, 0)
+	if err := c.checkStashFits(ctx, before, stash, untracked); err != nil {
+		return err
+	}
+	index, err := copyIndex(before.gitDir)
 	if err != nil {
 		return err
 	}
-	touched := fields(out, 0)
-	out, _ = c.git(ctx, "ls-tree", "-r", "-z", "--name-only", stash+"^3") // It is missing without untracked files.
-	untracked := fields(out, 0)
-	// Undoing a conflict would take with it what is staged, and what shares a file with the stash.
-	inTheWay := slices.Concat(before.staged, before.intents,
-		slices.DeleteFunc(before.unstaged, func(name string) bool { return !slices.Contains(touched, name) }),
-		slices.DeleteFunc(slices.Clone(untracked), func(name string) bool { return !exists(filepath.Join(c.Path, name)) }))
-	if len(inTheWay) > 0 {
-		return api.Errorf(api.CodeConflict, "the stash was not applied, because these files are in its way: %s", Some(union(inTheWay))).
-			WithNext("commit or move them, then try again")
+	defer index.discard()
+	spare := func(args ...string) (string, error) { return c.with(ctx, c.Path, index.use(), args...) }
+	if _, err := spare("read-tree", "--reset", "HEAD"); err != nil {
+		return err
 	}
-	if _, err = c.git(ctx, "stash", "apply", "--quiet", "--index", stash); refused(err) && strings.Contains(err.Error(), "without --index") {
-		_, err = c.git(ctx, "stash", "apply", "--quiet", stash)
-	}
-	if err == nil {
-		return nil
+	if _, err = spare("stash", "apply", "--quiet", "--index", stash); refused(err) && strings.Contains(err.Error(), "without --index") {
+		_, err = spare("stash", "apply", "--quiet", stash)
 	}
 	ctx = context.WithoutCancel(ctx)
-	after, undone := c.changes(ctx, c.Path, extra{})
+	// Otherwise git would read the files that were written again at every look. It fails if some differ.
+	defer func() { _, _ = c.git(ctx, "update-index", "-q", "--refresh") }()
+	if err == nil {
+		// The real index gains what the stash has staged.
+		if out, err = spare("write-tree"); err == nil {
+			_, err = c.git(ctx, "read-tree", "-m", "-i", "HEAD", out)
+		}
+		return err
+	}
+	after, undone := c.changes(ctx, c.Path, index.use())
 	if undone == nil {
-		_, undone = c.git(ctx, "reset", "--quiet", "--merge")
+		_, undone = spare("reset", "--quiet", "--merge")
 	}
 	for _, name := range untracked {
 		os.Remove(filepath.Join(c.Path, name))
@@ -114,4 +122,24 @@ func (c Checkout) applyStash(ctx context.Context, before state, stash string) er
 		return errors.Join(err, undone)
 	}
 	return conflictIn("applying the stash", after.unmerged).WithNext("it is kept; in %s, run git stash apply %.12s and resolve them", c.Path, stash)
+}
+
+// checkStashFits refuses a stash that shares a file with the uncommitted work.
+func (c Checkout) checkStashFits(ctx context.Context, now state, stash string, untracked []string) error {
+	touched := untracked
+	for _, part := range []string{stash, stash + "^2"} {
+		out, err := c.git(ctx, "diff-tree", "-r", "-z", "--name-only", stash+"^", part)
+		if err != nil {
+			return err
+		}
+		touched = union(touched, fields(out, 0))
+	}
+	inTheWay := union(
+		slices.DeleteFunc(union(now.staged, now.unstaged), func(name string) bool { _, ok := slices.BinarySearch(touched, name); return !ok }),
+		slices.DeleteFunc(slices.Clone(untracked), func(name string) bool { return !exists(filepath.Join(c.Path, name)) }))
+	if len(inTheWay) > 0 {
+		return api.Errorf(api.CodeConflict, "the stash was not applied, because these files are in its way: %s", Some(inTheWay)).
+			WithNext("commit or move them, then try again")
+	}
+	return nil
 }

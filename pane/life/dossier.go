@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync"
 
 	"panemesh/api"
 	"panemesh/bus/durable"
@@ -26,6 +27,8 @@ type dossier struct {
 	Result  api.PanesArchiveResult `json:"result"`
 	// RestoredBy is the operation that has begun to restore it.
 	RestoredBy string `json:"restoredBy,omitempty"`
+	// SetUp says that the restored worktree's setup script has run.
+	SetUp bool `json:"setUp,omitempty"`
 }
 
 type tab struct {
@@ -62,10 +65,18 @@ func (s *Service) takeDossier(ctx context.Context, id string) (d *dossier, relea
 // Run finishes the archivings and restorings that a crash cut short.
 func (s *Service) Run(ctx context.Context) {
 	entries, _ := os.ReadDir(s.Panes.Dir.Join("archive")) // There may be none.
+	// One Pane's script may take minutes, and must not hold up the others.
+	var recovering sync.WaitGroup
+	defer recovering.Wait()
+	slots := make(chan struct{}, 8)
 	for _, entry := range entries {
-		if err := s.recover(ctx, entry.Name()); err != nil {
-			s.Panes.Log.Warn("finishing what a crash cut short", "pane", entry.Name(), "error", err)
-		}
+		slots <- struct{}{}
+		recovering.Go(func() {
+			defer func() { <-slots }()
+			if err := s.recover(ctx, entry.Name()); err != nil {
+				s.Panes.Log.Warn("finishing what a crash cut short", "pane", entry.Name(), "error", err)
+			}
+		})
 	}
 }
 
@@ -75,13 +86,13 @@ func (s *Service) recover(ctx context.Context, id string) error {
 		return err
 	}
 	defer release()
-	switch {
+	switch pane, inUse := own[api.PaneRecord](s, id); {
 	case d == nil:
 		return nil
 	case d.RestoredBy == "":
 		return s.finish(ctx, d)
-	case has[api.PaneRecord](s, id):
-		return s.forget(ctx, d)
+	case inUse:
+		_, err = s.resettle(ctx, d, pane)
 	}
-	return nil
+	return err
 }

@@ -45,20 +45,33 @@ func (s *Service) restore(ctx context.Context, req *api.PanesRestoreRequest) (*a
 	if err != nil {
 		return nil, err
 	}
+	return done(s.resettle(ctx, d, pane))
+}
+
+// resettle takes the steps that follow the return of a Pane's files. The dossier
+// goes last, so that a daemon which starts can take those that are left.
+func (s *Service) resettle(ctx context.Context, d *dossier, pane api.PaneRecord) (res api.Restored, err error) {
 	if err := s.forget(ctx, d); err != nil {
-		return nil, err
+		return res, err
 	}
-	res := api.Restored{RestoredChanges: d.Saved != nil && d.Saved.Work+d.Saved.Whole != ""}
-	if d.Saved != nil && d.Saved.Whole == "" {
+	res.RestoredChanges = d.Saved != nil && d.Saved.Work+d.Saved.Whole != ""
+	if d.Saved != nil && d.Saved.Whole == "" && !d.SetUp {
 		if pane.Branch != d.Saved.Branch {
 			res.Warnings = append(res.Warnings, api.Warning{Code: "new-branch", Message: fmt.Sprintf(
 				"the branch %s has moved or is checked out elsewhere, so the Pane is on %s", d.Saved.Branch, pane.Branch)})
 		}
 		res.Warnings = append(res.Warnings, s.Panes.RunScript(ctx, pane, script.Setup, d.RestoredBy, setupLimit)...)
+		if ctx.Err() != nil {
+			return res, ctx.Err()
+		}
+		d.SetUp = true
+		_ = s.store(d) // If it is lost, a crash makes the script run again.
 	}
 	res.Warnings = append(res.Warnings, s.reopen(ctx, d, pane)...)
-	res.Pane = s.row(pane)
-	return done(res, ctx.Err())
+	if res.Pane = s.row(pane); ctx.Err() != nil {
+		return res, ctx.Err()
+	}
+	return res, os.RemoveAll(filepath.Dir(s.dossierPath(pane.ID)))
 }
 
 // revive makes the worktree again and publishes the Pane.
@@ -81,19 +94,16 @@ func (s *Service) revive(ctx context.Context, d *dossier, pane api.PaneRecord) (
 	return pane, s.Panes.RecordPane(&pane)
 }
 
-// forget drops what was kept of a Pane that is in use again.
+// forget drops the ref and the record of an archived Pane that is in use again.
 func (s *Service) forget(ctx context.Context, d *dossier) error {
 	tree, err := s.Panes.Checkout(ctx, d.Pane)
 	if err == nil {
 		err = tree.Forget(ctx)
 	}
-	if err == nil {
+	if err == nil && has[api.ArchivedPane](s, d.Pane.ID) {
 		err = s.Panes.Bus.Delete(api.ArchivedPane{PaneRecord: d.Pane}, api.Event{})
 	}
-	if err != nil {
-		return err
-	}
-	return os.RemoveAll(filepath.Dir(s.dossierPath(d.Pane.ID)))
+	return err
 }
 
 // reopen starts a Pane's agents and shells again, or a shell if it had none.

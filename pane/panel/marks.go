@@ -50,6 +50,9 @@ type driving struct {
 	typedRow, enterRow int64
 	enterAt            time.Time
 
+	// reportedAt is where the cursor stood at the last status report.
+	reportedAt spot
+
 	inRun bool
 	// sentinelAt is the prompt at which the last sentinel was typed, and sentinelPID who showed it.
 	sentinelAt  string
@@ -177,6 +180,14 @@ func (p *Panel) endCommands(ending api.Ending) {
 }
 
 func (p *Panel) cursorRow() int64 { return p.emulator.Top() + int64(p.emulator.Cursor().Y) }
+
+// spot is a place on the screen that stays the same as it scrolls.
+type spot struct {
+	row int64
+	col int
+}
+
+func (p *Panel) cursorSpot() spot { return spot{p.cursorRow(), p.emulator.Cursor().X} }
 
 // wrapRows is how far back the start of a wrapped line is looked for.
 const wrapRows = 64

@@ -14,6 +14,7 @@ import (
 	"panemesh/pane/agent/catalog"
 	"panemesh/pane/keeper"
 	"panemesh/pane/screen"
+	"panemesh/pane/shell"
 )
 
 const (
@@ -82,8 +83,6 @@ func (p *Panel) deserted() bool {
 	return p.Tracker.Type == "" || !p.absentSince.IsZero() || p.atPrompt()
 }
 
-var shells = []string{"sh", "bash", "zsh", "fish", "dash", "ksh", "tcsh", "csh", "nu"}
-
 // isShell reports whether a command line is that of a shell which reads commands, rather than a script.
 func isShell(argv []string) bool {
 	if len(argv) == 0 {
@@ -91,7 +90,7 @@ func isShell(argv []string) bool {
 	}
 	name := filepath.Base(argv[0])
 	operand := func(arg string) bool { return arg == "" || arg[0] != '-' }
-	return (slices.Contains(shells, name) || name[0] == '-') && (slices.Contains(argv, "-i") || !slices.ContainsFunc(argv[1:], operand))
+	return (shell.Name(name) != "" || name == "nu" || name[0] == '-') && (slices.Contains(argv, "-i") || !slices.ContainsFunc(argv[1:], operand))
 }
 
 // recognise notices an agent's coming and going, from the foreground process and then from the screen.
@@ -123,6 +122,9 @@ func (p *Panel) recognise(now time.Time) {
 		}
 	case p.Reporter != 0 && !p.Unattributed && errors.Is(syscall.Kill(p.Reporter, 0), syscall.ESRCH):
 		p.reporterGone(now)
+	case p.shellReported():
+		p.absentSince = time.Time{}
+		p.withdrawAtPrompt(now)
 	case t.Type == "" && !p.atPrompt():
 		if entry := agents.ByScreen(p.emulator); entry != nil {
 			p.arrive(entry.Name, agent.ByScreen, now)
@@ -134,6 +136,30 @@ func (p *Panel) recognise(now time.Time) {
 
 func (p *Panel) unrecognisable() bool {
 	return p.atPrompt() || !p.sight.Composer.IsPresent && cmp.Or(p.sight.State, api.Unknown) == api.Unknown
+}
+
+// shellReported reports whether the reports count as those of a shell that does not mark its
+// prompts. So do those of a program that was gone before the foreground could be looked at.
+func (p *Panel) shellReported() bool {
+	front := p.front.Foreground
+	return len(p.Tracker.Reports) > 0 && !p.Unattributed && len(front) == 1 && front[0].PID == p.Reporter && isShell(front[0].Argv) &&
+		(!p.Shell.Hooked || !p.atPrompt())
+}
+
+// withdrawAtPrompt does what a prompt's mark would, once a prompt has been drawn after the
+// last report. A job in the background reports without one, and leaves the cursor where it is.
+func (p *Panel) withdrawAtPrompt(now time.Time) {
+	if p.cursorSpot() == p.reportedAt {
+		return
+	}
+	if status, _, _ := p.unmarkedStatus(now); status == api.StatusIdle {
+		before := len(p.Tracker.Reports)
+		if p.Tracker.Withdraw(); len(p.Tracker.Reports) < before {
+			p.mustSave, p.probeDue = true, true
+		}
+	} else if p.still(now) <= promptQuiet {
+		p.probeDue = true
+	}
 }
 
 func (p *Panel) reporterGone(now time.Time) {
@@ -188,6 +214,7 @@ func (p *Panel) reported(app string, at time.Time) {
 func (p *Panel) onStatus(status agent.Status) {
 	if status.State != "" {
 		p.reported(status.App, status.At)
+		p.reportedAt = p.cursorSpot()
 	}
 	p.Tracker.Report(status)
 	p.step(status.At)

@@ -40,7 +40,8 @@ func ParseStatus(body []byte, at time.Time) (Status, bool) {
 		key, value, _ := strings.Cut(pair, "=")
 		fields[key] = value
 	}
-	s := Status{ID: fields["id"], Claim: Claim{At: at}}
+	// The id must be the same once it has been stored as JSON.
+	s := Status{ID: strings.ToValidUTF8(fields["id"], "?"), Claim: Claim{At: at}}
 	if api.CheckName("", fields["app"]) == nil {
 		s.App = fields["app"]
 	}

@@ -36,7 +36,8 @@ func (e *Excerpt) Add(line string) {
 	}
 	e.headFull = true
 	if len(line) > e.TailBytes {
-		line = strings.ToValidUTF8(line[len(line)-e.TailBytes:], "")
+		// What came before a line that is cut no longer leads up to it.
+		line, e.tail, e.inTail = strings.ToValidUTF8(line[len(line)-e.TailBytes:], ""), nil, 0
 	}
 	e.tail, e.inTail = append(e.tail, line), e.inTail+len(line)
 	for len(e.tail) > e.TailLines || e.inTail > e.TailBytes {

@@ -14,7 +14,15 @@ import (
 // diff-index is used because, unlike diff, it follows none of the user's settings.
 func (c Checkout) numstat(ctx context.Context, x extra, from string, diff *api.PanesDiffResult) error {
 	out, err := c.with(ctx, c.Path, x, "diff-index", "--numstat", "-z", "-M", from, "--")
-	diff.Files = []api.DiffFile{}
+	diff.Files = parseNumstat(out)
+	for _, file := range diff.Files {
+		diff.Additions, diff.Deletions = diff.Additions+file.Additions, diff.Deletions+file.Deletions
+	}
+	return err
+}
+
+func parseNumstat(out string) []api.DiffFile {
+	files := []api.DiffFile{}
 	for items := fields(out, 0); len(items) > 0; items = items[1:] {
 		part := strings.SplitN(items[0], "\t", 3)
 		file := api.DiffFile{Path: part[2], Binary: part[0] == "-"}
@@ -23,10 +31,9 @@ func (c Checkout) numstat(ctx context.Context, x extra, from string, diff *api.P
 		}
 		file.Additions, _ = strconv.Atoi(part[0]) // A binary file has no lines.
 		file.Deletions, _ = strconv.Atoi(part[1])
-		diff.Files = append(diff.Files, file)
-		diff.Additions, diff.Deletions = diff.Additions+file.Additions, diff.Deletions+file.Deletions
+		files = append(files, file)
 	}
-	return err
+	return files
 }
 
 // Diff compares the files, untracked ones included, with where the branch left its base or with its last commit.

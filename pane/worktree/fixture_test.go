@@ -14,12 +14,16 @@ import (
 // fixture is a real repository with one commit on main, and a folder for worktrees.
 type fixture struct {
 	Git
-	t                  *testing.T
+	t                  testing.TB
 	home, repo, parent string
 }
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
+	return fixtureFor(t)
+}
+
+func fixtureFor(t testing.TB) *fixture {
 	home, err := realPath(t.TempDir())
 	f := &fixture{t: t, home: home, repo: filepath.Join(home, "My Répo", "项目"), parent: filepath.Join(home, "worktrees")}
 	f.must(err)
@@ -35,6 +39,18 @@ func newFixture(t *testing.T) *fixture {
 	f.git(f.repo, "add", ".")
 	f.git(f.repo, "commit", "-m", "first")
 	return f
+}
+
+// within is the same fixture, reporting to a subtest.
+func (f fixture) within(t *testing.T) *fixture {
+	f.t = t
+	return &f
+}
+
+// clone returns the path of a second clone.
+func (f *fixture) clone() string {
+	f.git(f.home, "clone", "--quiet", f.repo, "clone")
+	return filepath.Join(f.home, "clone")
 }
 
 func (f *fixture) must(err error) {

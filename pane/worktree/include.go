@@ -85,13 +85,25 @@ func readPatterns(file string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text, err = textfile.Decode(text); err != nil {
+	patterns, err := parsePatterns(text)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	var patterns []string
+	return patterns, nil
+}
+
+func parsePatterns(text []byte) (patterns []string, err error) {
+	if text, err = textfile.Decode(text); err != nil {
+		return nil, err
+	}
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			patterns = append(patterns, line)
+		pattern := strings.TrimSpace(line)
+		// A backslash keeps a space at the end.
+		if slashes := len(pattern) - len(strings.TrimRight(pattern, `\`)); slashes%2 == 1 && strings.Contains(line, pattern+" ") {
+			pattern += " "
+		}
+		if pattern != "" && pattern[0] != '#' {
+			patterns = append(patterns, pattern)
 		}
 	}
 	return patterns, nil

@@ -86,7 +86,8 @@ func exists(path string) bool {
 
 // slug makes a name fit for a folder and a branch: ASCII, unless that leaves nothing of it.
 func slug(name string) string {
-	const maxRunes = 60
+	// The names that are made from it must stay within a disk's 255 bytes.
+	const maxRunes, maxBytes = 60, 200
 	reduce := func(limit rune) string {
 		kept := []rune(strings.Trim(strings.Map(func(r rune) rune {
 			switch {
@@ -97,7 +98,8 @@ func slug(name string) string {
 			}
 			return -1
 		}, strings.ToLower(name)), "-"))
-		return strings.TrimRight(string(kept[:min(len(kept), maxRunes)]), "-")
+		cut := string(kept[:min(len(kept), maxRunes)])
+		return strings.TrimRight(strings.ToValidUTF8(cut[:min(len(cut), maxBytes)], ""), "-")
 	}
 	if ascii := reduce(unicode.MaxASCII); ascii != "" {
 		return ascii

@@ -36,8 +36,13 @@ type Note struct {
 	Message string `json:"message,omitempty"`
 }
 
-// maxMessage keeps a note, even with every byte escaped, under the keeper's limit.
-const maxMessage = 160 << 10
+const (
+	// maxNote is the keeper's limit.
+	maxNote = 1 << 20
+	// These keep a note under it, even with every byte escaped. An ACP agent names a tool by its whole command.
+	maxMessage = 160 << 10
+	maxTool    = 4 << 10
+)
 
 // Condense turns a hook's input into an encoded Note. It reports false for
 // input that says nothing of the main conversation.
@@ -67,15 +72,16 @@ func Condense(input []byte) ([]byte, bool) {
 	if cut := len(note.Message) - maxMessage; cut > 0 {
 		note.Message = Truncated + strings.ToValidUTF8(note.Message[cut:], "")
 	}
+	note.Tool = strings.ToValidUTF8(note.Tool[:min(len(note.Tool), maxTool)], "")
 	data, err := json.Marshal(note)
-	return data, err == nil
+	return data, err == nil && len(data) <= maxNote
 }
 
 // Truncated opens a reply whose beginning was cut.
 const Truncated = "[earlier text truncated]\n"
 
 // pasteTags is compiled on first use: every call of the command line links this package.
-var pasteTags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?pasted_content[^>]*>`) })
+var pasteTags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?pasted_content[^<>]*>`) })
 
 // Digest identifies a prompt in spite of what agents do to a paste: they change
 // its white space and wrap it in tags.

@@ -23,11 +23,19 @@ type row struct {
 	runningTotal int64
 }
 
-func parse(format string, line []byte) row {
+// maxTokens is far beyond any reply, and keeps the sums from overflowing.
+const maxTokens = 1 << 32
+
+func parse(format string, line []byte) (r row) {
 	if format == Codex {
-		return parseCodex(line)
+		r = parseCodex(line)
+	} else {
+		r = parseClaude(line)
 	}
-	return parseClaude(line)
+	if t := r.tokens; min(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.CacheWriteHour) < 0 || max(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.CacheWriteHour) > maxTokens {
+		r.tokens = Tokens{}
+	}
+	return r
 }
 
 // decode tolerates a field that has another shape in other kinds of row.

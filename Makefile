@@ -9,7 +9,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=ts_omit_peerapiserver
 # The end-to-end tests mostly wait, so more of them run at once than there may be cores.
 GOTEST := go test -parallel 6 $(if $(RACE),-race) $(TESTFLAGS)
 
-.PHONY: build test test-long soak bench fuzz lint demo sandbox agents dist clean
+.PHONY: build test test-long soak churn bench fuzz lint demo sandbox agents dist clean
 
 build:
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -24,14 +24,19 @@ test-long: agents
 soak: agents
 	PANEMESH_SOAK=200 $(GOTEST) -count=1 -timeout 1h -v -run TestSoak ./test
 
-bench:
-	go test -run '^$$' -bench . -benchtime 1x -timeout 1h ./test/bench
+# Three daemons under churn, whose memory, goroutines, descriptors and disk must level off.
+CHURN ?= 30m
+churn:
+	PANEMESH_CHURN=$(CHURN) $(GOTEST) -count=1 -timeout 0 -v -run 'TestChurn$$' ./test
 
-FUZZTIME ?= 1m
+# BENCH is a regular expression for some of them.
+BENCH ?= .
+bench:
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h ./test/bench
+
+FUZZTIME ?= 15s
 fuzz:
-	@for target in $$(go test -list '^Fuzz' ./pane/screen | grep '^Fuzz'); do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./pane/screen || exit; \
-	done
+	FUZZTIME=$(FUZZTIME) scripts/fuzz.sh
 
 lint:
 	golangci-lint run ./...

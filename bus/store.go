@@ -76,7 +76,9 @@ func startStore(dir string, log *slog.Logger) (*store, error) {
 	srv.Start()
 	if !srv.JetStreamEnabled() {
 		err = fmt.Errorf("the store did not start: %w", s.log.lastError())
-	} else if s.conn, err = nats.Connect("", nats.InProcessServer(srv), nats.NoReconnect(), nats.Timeout(storeTimeout)); err == nil {
+	} else if s.conn, err = nats.Connect("", nats.InProcessServer(srv), nats.NoReconnect(), nats.Timeout(storeTimeout),
+		// Every append and read subscribes, and the default queue takes half a megabyte.
+		nats.SyncQueueLen(2*maxAtomic)); err == nil {
 		s.js, err = jetstream.New(s.conn, jetstream.WithDefaultTimeout(storeTimeout))
 	}
 	if err != nil {

@@ -88,12 +88,13 @@ func (s *Service) group(req *api.HandoffRequest, start api.HandoffStartRequest) 
 	} else if start.To == s.bus.MachineID() {
 		return nil, api.Errorf(api.CodeInvalid, "--all moves this machine's Panes, so it needs another machine").WithNext("runpane workspace list")
 	}
+	panels := s.Panes.Roster.PanelsByPane()
 	for _, held := range bus.All[api.PaneRecord](s.bus) {
 		pane := held.Value
 		if held.Origin == start.To || pane.RepoID == 0 || req.All && held.Origin != s.bus.MachineID() || !req.All && s.sessionOf(pane.ID) != session {
 			continue
 		}
-		runs := slices.ContainsFunc(s.Panes.Roster.Panels(pane.ID), func(p bus.Held[api.PanelRecord]) bool {
+		runs := slices.ContainsFunc(panels[pane.ID], func(p bus.Held[api.PanelRecord]) bool {
 			return p.Value.Agent != nil && p.Value.Ended == nil
 		})
 		if runs || pane.Moved != nil && (pane.Moved.PaneID == "" || pane.Moved.Handoff == idOf(held.Origin, start.OpID+"/"+pane.ID)) {

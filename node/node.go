@@ -118,7 +118,7 @@ func Run(ctx context.Context, dir datadir.Dir, program string, log *slog.Logger)
 }
 
 func (n *Node) serve(listener net.Listener, halt context.CancelFunc) error {
-	socket := &http.Server{Handler: server.Handler(n), ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
+	socket := &http.Server{Handler: server.Handler(n), ConnState: server.ShedIdle(), ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
 	served := make(chan error, 1)
 	go func() {
 		served <- socket.Serve(listener)

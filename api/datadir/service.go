@@ -48,7 +48,9 @@ func (d Dir) startService() bool {
 
 // outsideUnit makes a command leave the control group of the daemon's unit, for a scope of its own.
 func outsideUnit(command []string) []string {
-	scope := []string{"systemd-run", "--user", "--scope", "--quiet", "--collect", "--description=Panemesh terminals", "--"}
+	// Unless a scope is delegated, systemd stops all of it when the kernel kills one process for lack of
+	// memory. OOMPolicy=continue says the same, but older systemds refuse it for a scope.
+	scope := []string{"systemd-run", "--user", "--scope", "--quiet", "--collect", "--property=Delegate=yes", "--description=Panemesh terminals", "--"}
 	if os.Getenv(UnderSystemd) == "" || !succeeds(slices.Concat(scope, []string{"true"})...) {
 		return command
 	}

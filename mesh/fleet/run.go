@@ -46,10 +46,11 @@ func (f *Fleet) begin(authKey string) *run {
 		Allowed:    s.Allowed,
 		Log:        f.cfg.Log,
 	})
+	shed := server.ShedIdle()
 	r.server = &http.Server{
 		Handler:           f.counted(f.withPage(server.Handler(f.cfg.Serve))),
 		ConnContext:       f.identify,
-		ConnState:         r.idle.note,
+		ConnState:         func(c net.Conn, state http.ConnState) { r.idle.note(c, state); shed(c, state) },
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(f.cfg.Log.Handler(), slog.LevelWarn),
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"panemesh/api"
 	"panemesh/api/datadir"
@@ -72,7 +73,27 @@ func (s *server) reap(ctx context.Context) {
 	}
 }
 
+// wentWithKeeper reports whether a program was ended by what is ending the keeper. At a shutdown
+// every process gets SIGTERM at once, and a program may be gone before the keeper has seen its own.
+func (s *server) wentWithKeeper(status syscall.WaitStatus) bool {
+	if status.Signal() == syscall.SIGTERM || status.ExitStatus() == 128+int(syscall.SIGTERM) {
+		select {
+		case <-s.stopping:
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+	select {
+	case <-s.stopping:
+		return true
+	default:
+		return false
+	}
+}
+
 func (s *server) bury(t *terminal, status syscall.WaitStatus) {
+	if t.reason.Load() == nil && s.wentWithKeeper(status) {
+		t.reason.CompareAndSwap(nil, new(api.EndLost))
+	}
 	t.finish(status)
 	survivors := s.newTree()
 	survivors.sessions[t.pid] = true

@@ -28,7 +28,7 @@ func (c *Client) Probe(ctx context.Context, id string) (Probe, error) {
 	if err != nil {
 		return Probe{}, err
 	}
-	pids, err := processIDs()
+	pids, err := recentProcessIDs()
 	if err != nil {
 		return Probe{}, err
 	}

@@ -8,13 +8,17 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"panemesh/api"
 )
 
 // openPTY gives the terminal its two ends. Go's poller is not told of the master, because it
 // would wake a thread for each piece of a flood; watchMaster is for those who have to wait.
 func (t *terminal) openPTY() error {
 	master, tty, err := pty.Open()
-	if err != nil {
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENXIO) {
+		return api.Errorf(api.CodeRefused, "the system has no PTY left").WithNext("close some terminals, or raise its limit (on Linux, kernel.pty.max)")
+	} else if err != nil {
 		return fmt.Errorf("opening a PTY: %w", err)
 	}
 	defer master.Close()

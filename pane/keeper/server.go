@@ -31,6 +31,8 @@ type server struct {
 	log   *slog.Logger
 	usage func() *api.Usage
 	stop  context.CancelFunc
+	// stopping is closed once the keeper has been told to go.
+	stopping <-chan struct{}
 	// children asks for a look at which programs have exited; idle, at whether anything is left.
 	children chan os.Signal
 	idle     *time.Timer
@@ -63,7 +65,7 @@ func Serve(ctx context.Context, dir datadir.Dir, log *slog.Logger, usage func() 
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	s := &server{
-		dir: dir, log: log, usage: usage, stop: stop, children: make(chan os.Signal, 1),
+		dir: dir, log: log, usage: usage, stop: stop, stopping: ctx.Done(), children: make(chan os.Signal, 1),
 		idle: time.NewTimer(firstCall), terminals: map[string]*terminal{},
 	}
 	// Programs inherit the signals that our starter ignored, but not those that we catch.
@@ -80,7 +82,7 @@ func Serve(ctx context.Context, dir datadir.Dir, log *slog.Logger, usage func() 
 	s.workers.Go(func() { s.reap(serving) })
 
 	if idle := s.await(ctx, lock); !idle {
-		_, err = s.endAll("the keeper was stopped")
+		_, err = s.endAll(api.EndLost)
 		s.flush()
 	}
 	listener.Close()

@@ -27,6 +27,8 @@ func awaitReadable(fd int, limit time.Duration) bool {
 	return n > 0
 }
 
+func recentProcessIDs() ([]int, error) { return processIDs() }
+
 func processIDs() ([]int, error) {
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	pids := make([]int, len(all))

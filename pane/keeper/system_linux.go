@@ -3,6 +3,7 @@ package keeper
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,6 +31,30 @@ var bootID = sync.OnceValue(func() string {
 })
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// listed is the last list of processes. Reading /proc is most of a probe, and a
+// list of terminals makes one for each.
+var listed struct {
+	sync.Mutex
+	pids   []int
+	newest []byte
+	at     time.Time
+}
+
+// recentProcessIDs may name processes that have ended, and miss one that was being forked a moment ago.
+func recentProcessIDs() (pids []int, err error) {
+	const moment = 20 * time.Millisecond
+	listed.Lock()
+	defer listed.Unlock()
+	newest, _ := os.ReadFile("/proc/sys/kernel/ns_last_pid") // Not every kernel has it.
+	if len(newest) == 0 || !bytes.Equal(newest, listed.newest) || time.Since(listed.at) > moment {
+		if pids, err = processIDs(); err != nil {
+			return nil, err
+		}
+		listed.pids, listed.newest, listed.at = pids, newest, time.Now()
+	}
+	return slices.Clone(listed.pids), nil
+}
 
 func processIDs() ([]int, error) {
 	dir, err := os.Open("/proc")

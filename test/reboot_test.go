@@ -1,0 +1,26 @@
+package e2e
+
+import (
+	"syscall"
+	"testing"
+
+	"panemesh/api"
+	"panemesh/test/harness"
+	"panemesh/test/standin"
+)
+
+// A system that shuts down in good order sends SIGTERM to every process at once.
+func TestResumeAfterAShutdown(t *testing.T) {
+	t.Parallel()
+	m, _ := withStandIn(t, standin.PF)
+	readyAgent(m, "task", "pf")
+	m.OK("new", "--name", "shell")
+	pids := append([]int{m.DaemonPID(), m.KeeperPID()}, terminalPIDs(m)...)
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, syscall.SIGTERM) // The keeper may have ended it already.
+	}
+	harness.Eventually(t, "all is down", func() bool { return m.DaemonPID() == 0 && m.KeeperPID() == 0 })
+	if resumed := harness.JSON[api.PanelsResumeResult](m, "panels", "resume", "--all").Items; len(resumed) != 2 {
+		t.Errorf("want the agent and the shell back: %+v", resumed)
+	}
+}

@@ -79,6 +79,7 @@ type Node struct {
 	alive   map[string]bool      // by device id
 	daemons map[string]bool      // the devices that have ever answered on the API's port
 	resets  map[string]time.Time // when each device's tunnel was last started afresh
+	trips   map[string]time.Duration
 }
 
 // isolate keeps tsnet from doing what its user did not ask for. The switches are process-wide.
@@ -115,6 +116,7 @@ func Start(cfg Config) *Node {
 		log: cfg.Log, stop: stop, done: make(chan struct{}), admitted: make(chan net.Conn),
 		changed: make(chan struct{}), allowed: cfg.Allowed,
 		conns: map[*Conn]struct{}{}, alive: map[string]bool{}, daemons: map[string]bool{}, resets: map[string]time.Time{},
+		trips: map[string]time.Duration{},
 	}
 	go func() {
 		defer close(n.done)

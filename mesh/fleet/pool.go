@@ -21,6 +21,8 @@ type pool struct {
 	// life ends with the link, and running waits for what it started.
 	life    context.Context
 	running *sync.WaitGroup
+	node    *mesh.Node
+	device  string
 
 	mu sync.Mutex
 	// open counts connections, and busy the calls that have one.
@@ -32,8 +34,8 @@ type pool struct {
 }
 
 func newPool(ctx context.Context, r *run, device string) *pool {
-	p := &pool{life: ctx, running: &r.running}
-	p.client = wire.NewClient(func(ctx context.Context) (net.Conn, error) { return p.dial(ctx, r.node, device) }, patience)
+	p := &pool{life: ctx, running: &r.running, node: r.node, device: device}
+	p.client = wire.NewClient(p.dial, patience)
 	return p
 }
 
@@ -49,12 +51,12 @@ func (c *datedConn) Close() error {
 	return c.Conn.Close()
 }
 
-func (p *pool) dial(ctx context.Context, node *mesh.Node, device string) (net.Conn, error) {
+func (p *pool) dial(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	defer context.AfterFunc(p.life, cancel)()
 	began := time.Now()
-	c, err := node.Dial(ctx, device)
+	c, err := p.node.Dial(ctx, p.device)
 	if err != nil && ctx.Err() != nil {
 		return nil, errNoAnswer
 	} else if err != nil {
@@ -77,6 +79,7 @@ func (p *pool) dial(ctx context.Context, node *mesh.Node, device string) (net.Co
 func (p *pool) took(d time.Duration) {
 	if p.quickest == 0 || d < p.quickest {
 		p.quickest = d
+		p.node.NoteRoundTrip(p.device, d)
 	}
 }
 
@@ -134,6 +137,7 @@ func (p *pool) reserve() {
 func (p *pool) CloseIdle() {
 	p.mu.Lock()
 	p.quickest, p.unpacks = 0, false
+	p.node.NoteRoundTrip(p.device, 0)
 	p.mu.Unlock()
 	p.client.CloseIdle()
 }

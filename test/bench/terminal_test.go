@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -73,8 +75,15 @@ func BenchmarkReadingAScreen(b *testing.B) {
 	file := m.Write("lines.log", text(logLine, 8000))
 	show(m, "t", file)
 	peer.show("t", file)
-	ours, theirs := medians(300,
-		func() { run(b, m.Command(b.Context(), "panels", "screen", "--panel", "t")) },
+	// Like tmux it is an installed copy. The file that the linker wrote lies in smaller pages, and starts more slowly.
+	installed := filepath.Join(b.TempDir(), "runpane")
+	run(b, exec.Command("install", harness.Program(b, "runpane"), installed))
+	ours, theirs := medians(500,
+		func() {
+			cmd := m.Command(b.Context(), "panels", "screen", "--panel", "t")
+			cmd.Path = installed
+			run(b, cmd)
+		},
 		func() { peer.do("capture-pane", "-p", "-t", "t") })
 	compare(b, "tmux", ours, theirs)
 }

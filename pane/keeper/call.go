@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"syscall"
 	"time"
 
@@ -111,13 +112,19 @@ func (c *Client) dropKept() {
 
 // during runs an exchange that ends, at the latest, with ctx or after a limit.
 func (l *link) during(ctx context.Context, limit time.Duration, exchange func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	stop := context.AfterFunc(ctx, func() { l.Close() })
-	if err := exchange(); stop() {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return ctx.Err()
+	_ = l.SetDeadline(time.Now().Add(limit)) // A closed connection shows in the exchange.
+	stop := context.AfterFunc(ctx, func() { l.Close() })
+	err := exchange()
+	switch _ = l.SetDeadline(time.Time{}); {
+	case !stop():
+		return ctx.Err()
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return context.DeadlineExceeded
+	}
+	return err
 }
 
 // reach returns a connection that the keeper has greeted. Until then nothing

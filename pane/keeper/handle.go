@@ -153,18 +153,13 @@ var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10
 func stream(ctx context.Context, conn net.Conn, log *liveLog, at int64) {
 	for {
 		_, changed := log.watch()
-		w := writers.Get().(*bufio.Writer)
-		w.Reset(conn)
 		var err error
-		at, err = walk(log.open, at, func(r record) error {
-			_, err := w.Write(r)
-			return err
-		})
-		if err == nil && changed == nil {
-			_, err = w.Write(newRecord(nil).seal(finished, time.Now(), at))
+		if r := log.only(at); r != nil && changed != nil {
+			_, err = conn.Write(r)
+			at = r.next()
+		} else {
+			at, err = streamStored(conn, log, at, changed == nil)
 		}
-		err = errors.Join(err, w.Flush())
-		writers.Put(w)
 		if err != nil || changed == nil {
 			return
 		}
@@ -174,4 +169,18 @@ func stream(ctx context.Context, conn net.Conn, log *liveLog, at int64) {
 			return
 		}
 	}
+}
+
+func streamStored(conn net.Conn, log *liveLog, at int64, over bool) (int64, error) {
+	w := writers.Get().(*bufio.Writer)
+	defer writers.Put(w)
+	w.Reset(conn)
+	at, err := walk(log.open, at, func(r record) error {
+		_, err := w.Write(r)
+		return err
+	})
+	if err == nil && over {
+		_, err = w.Write(newRecord(nil).seal(finished, time.Now(), at))
+	}
+	return at, errors.Join(err, w.Flush())
 }

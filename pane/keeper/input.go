@@ -23,14 +23,11 @@ const (
 // write types data in one piece. Once begun it goes on without its caller,
 // because half a paste is worse than all of it.
 func (t *terminal) write(ctx context.Context, data []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, writeLimit)
-	defer cancel()
-	select {
-	case t.turn <- struct{}{}:
-		defer func() { <-t.turn }()
-	case <-ctx.Done():
+	limit := time.Now().Add(writeLimit)
+	if !t.takeTurn(ctx) {
 		return notReading(0, len(data))
 	}
+	defer func() { <-t.turn }()
 	if err := t.awaitRoomForLines(ctx, data); err != nil {
 		return err
 	}
@@ -46,7 +43,6 @@ func (t *terminal) write(ctx context.Context, data []byte) error {
 		return err
 	}
 	defer release()
-	limit, _ := ctx.Deadline()
 	for progress := time.Now(); written < len(data); {
 		if t.reaped.Load() {
 			return ErrEnded
@@ -64,6 +60,21 @@ func (t *terminal) write(ctx context.Context, data []byte) error {
 		}
 	}
 	return nil
+}
+
+func (t *terminal) takeTurn(ctx context.Context) bool {
+	select {
+	case t.turn <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case t.turn <- struct{}{}:
+		return true
+	case <-time.After(writeLimit):
+	case <-ctx.Done():
+	}
+	return false
 }
 
 func notReading(written, total int) error {

@@ -52,7 +52,11 @@ type liveLog struct {
 	end     int64
 	over    bool
 	changed chan struct{}
+	// latest is the last record, if it is small. It spares the echo of a key the way through the file.
+	latest record
 }
+
+const maxLatest = 1 << 10
 
 // append takes a record whose head is still empty.
 func (l *liveLog) append(kind Kind, r record) {
@@ -73,7 +77,9 @@ func (l *liveLog) append(kind Kind, r record) {
 		l.last().held = append(l.last().held, r.seal(kind, time.Now(), l.end+int64(len(r)))...)
 	}
 	l.end += int64(len(r))
-	l.last().end = l.end
+	if l.last().end, l.latest = l.end, nil; len(r) <= maxLatest {
+		l.latest = slices.Clone(r)
+	}
 	switch kind {
 	case Resize:
 		l.size = r
@@ -185,6 +191,16 @@ func (l *liveLog) watch() (end int64, changed <-chan struct{}) {
 		l.changed = make(chan struct{})
 	}
 	return l.end, l.changed
+}
+
+// only returns the record at an offset if that is the last, and at hand.
+func (l *liveLog) only(offset int64) record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.latest == nil || offset+int64(len(l.latest)) != l.end {
+		return nil
+	}
+	return l.latest
 }
 
 // open is the log's segmentSource.

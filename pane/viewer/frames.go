@@ -132,6 +132,11 @@ func (v *viewer) sendFrames(history int, streams api.IO) error {
 func (v *viewer) wait(word <-chan struct{}, limit time.Duration) {
 	select {
 	case <-word:
+		return
+	default:
+	}
+	select {
+	case <-word:
 	case <-time.After(limit):
 	case <-v.ctx.Done():
 	}

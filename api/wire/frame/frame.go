@@ -5,12 +5,13 @@ package frame
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"slices"
+	"strconv"
 
 	"panemesh/api"
 )
@@ -37,6 +38,8 @@ type Frame struct {
 // ResultOpens is how the frame of a result begins.
 const ResultOpens = `{"result":`
 
+const itemOpens, inOpens, closes = `{"item":`, `{"in":`, "}\n"
+
 // ErrLongLine says that a line is over its limit.
 var ErrLongLine = errors.New("the line is too long")
 
@@ -44,20 +47,29 @@ func checksum(sum uint32, p []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), p)
 }
 
-// Write sends a frame and its raw bytes.
-func Write(w io.Writer, f Frame, data []byte) error {
-	if f.Result != nil {
-		// It is fresh from an encoder, and may be too large to be worth checking.
-		_, err := w.Write(slices.Concat([]byte(ResultOpens), f.Result, []byte("}\n")))
-		return err
+// Write sends a frame and its raw bytes. The frames that carry keys, their echo
+// and large results are written and parsed without encoding/json, for speed.
+func Write(w io.Writer, f Frame, data []byte) (err error) {
+	line := make([]byte, 0, 32+len(f.Item)+len(f.Result))
+	switch {
+	case f.Result != nil:
+		line = append(append(line, ResultOpens...), f.Result...)
+	case f.Item != nil && bytes.IndexByte(f.Item, '\n') < 0:
+		line = append(append(line, itemOpens...), f.Item...)
+	case f.In > 0:
+		line = strconv.AppendInt(append(line, inOpens...), f.In, 10)
+	default:
+		e := json.NewEncoder(w)
+		// Escaping would change the bytes of copied records, which are hashed.
+		e.SetEscapeHTML(false)
+		err = e.Encode(f)
 	}
-	e := json.NewEncoder(w)
-	// Escaping would change the bytes of copied records, which are hashed.
-	e.SetEscapeHTML(false)
-	if err := e.Encode(f); err != nil || len(data) == 0 {
-		return err
+	if len(line) > 0 {
+		_, err = w.Write(append(line, closes...))
 	}
-	_, err := w.Write(data)
+	if err == nil && len(data) > 0 {
+		_, err = w.Write(data)
+	}
 	return err
 }
 
@@ -89,6 +101,15 @@ func NextLine(r *bufio.Reader, limit int) ([]byte, error) {
 
 // Parse reads the line of a frame.
 func Parse(line []byte) (f Frame, err error) {
+	opened, _ := bytes.CutSuffix(line, []byte(closes))
+	if item, ok := bytes.CutPrefix(opened, []byte(itemOpens)); ok && json.Valid(item) {
+		return Frame{Item: item}, nil
+	}
+	if digits, ok := bytes.CutPrefix(opened, []byte(inOpens)); ok {
+		if n, err := strconv.ParseUint(string(digits), 10, 62); err == nil {
+			return Frame{In: int64(n)}, nil
+		}
+	}
 	if err := json.Unmarshal(line, &f); err != nil {
 		return Frame{}, fmt.Errorf("unreadable frame: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -145,6 +146,8 @@ func (s *session) read() <-chan []byte {
 				return
 			}
 			typed <- append([]byte(nil), buffer[:n]...)
+			// The next read holds this thread, and the key would wait for another to wake.
+			runtime.Gosched()
 		}
 	}()
 	return typed

@@ -77,6 +77,15 @@ func (e *Entry) again(cause Cause) *Entry { return &Entry{Record: e.Record, Caus
 
 func (e *Entry) isMarker() bool { return e.Kind == "" }
 
+// travels reports whether peers copy a thing of the entry's kind. Link records stay,
+// since each machine has one for every other, and they mean nothing there.
+func (e *Entry) travels() bool { return e.Kind != api.KindLink }
+
+// isNewsOf reports whether the entry is a change of a machine's that its peers copy.
+func (e *Entry) isNewsOf(origin string) bool {
+	return e.Origin == origin && e.Cause == Live && e.travels()
+}
+
 func (e *Entry) hash() string {
 	sum := sha256.Sum256(e.raw)
 	return hex.EncodeToString(sum[:8])

@@ -72,7 +72,7 @@ func (x *export) next() (api.Batch, error) {
 	batch, size := api.Batch{After: x.position}, 0
 	for _, e := range entries {
 		x.gen = e.Gen
-		if e.Origin != x.bus.id || e.Cause != Live {
+		if !e.isNewsOf(x.bus.id) {
 			continue
 		}
 		batch.Records = append(batch.Records, e.raw)
@@ -124,7 +124,9 @@ func (x *export) replace(reason string) api.Batch {
 	x.position, x.gen = x.bus.view.own, x.bus.view.gen
 	batch := api.Batch{Replace: reason, Position: x.position, Current: true}
 	for _, e := range x.bus.view.thingsOf(x.bus.id) {
-		batch.Records = append(batch.Records, e.raw)
+		if e.travels() {
+			batch.Records = append(batch.Records, e.raw)
+		}
 	}
 	return batch
 }

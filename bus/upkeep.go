@@ -92,7 +92,7 @@ func (b *Bus) floorAt(ctx context.Context, x Extent, first uint64) (api.Position
 			return floor, err
 		}
 		for _, e := range entries {
-			if after = e.Gen; e.Gen < first && e.Origin == b.id && e.Cause == Live {
+			if after = e.Gen; e.Gen < first && e.isNewsOf(b.id) {
 				floor.Seq, floor.Hash = e.Gen, e.hash()
 			}
 		}

@@ -18,7 +18,7 @@ type view struct {
 	gone map[thingKey]*Entry
 	// copies holds, for each peer, the last entry that moved its position.
 	copies map[string]*Entry
-	// own is the place of this machine's last Live entry.
+	// own is the place of this machine's last entry that peers copy.
 	own api.Position
 }
 
@@ -41,7 +41,7 @@ func (v *view) fold(e *Entry, self string) {
 		v.forget(e.Origin)
 	case !e.isMarker():
 		v.set(e)
-		if e.Origin == self && e.Cause == Live {
+		if e.isNewsOf(self) {
 			v.own.Seq, v.own.Hash = e.Gen, e.hash()
 		}
 	}

@@ -16,13 +16,29 @@ import (
 // firstLook is how long a dial runs before the tunnel under it is doubted.
 const firstLook = 300 * time.Millisecond
 
+// latestLook still leaves some dials in the background the time to act on their doubt.
+const latestLook = 2500 * time.Millisecond
+
+type backgroundKey struct{}
+
+// InBackground marks dials that nobody waits for. The more of them there are at once, the longer each is given:
+// many tunnels seldom break alone, and starting them all afresh only adds to the load that makes them slow.
+func InBackground(ctx context.Context) context.Context {
+	return context.WithValue(ctx, backgroundKey{}, true)
+}
+
 // Dial connects to the daemon on a device. ctx must bound it.
 //
 // WireGuard waits 5 s before it repeats a handshake that was lost, or that
 // crossed the peer's own, and 15 s before it doubts a session. That is longer
 // than a command may take, so a dial that is getting nowhere starts the tunnel afresh.
 func (n *Node) Dial(ctx context.Context, device string) (net.Conn, error) {
+	n.dialling.Add(1)
+	defer n.dialling.Add(-1)
 	for wait := firstLook; ; wait *= 2 {
+		if ctx.Value(backgroundKey{}) != nil {
+			wait = max(wait, min(firstLook*time.Duration(n.dialling.Load()), latestLook))
+		}
 		v, _ := n.View()
 		d, ok := v.Peer(device)
 		if !ok {

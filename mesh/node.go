@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tailscale.com/client/local"
@@ -70,6 +71,8 @@ type Node struct {
 	// server and client are set before anything that uses them starts.
 	server *tsnet.Server
 	client *local.Client
+	// dialling counts the calls of Dial that are under way.
+	dialling atomic.Int32
 
 	mu      sync.Mutex
 	view    View
@@ -214,6 +217,7 @@ func (n *Node) follow(ctx context.Context) error {
 		}
 	})
 	for range news {
+		began := time.Now()
 		status, err := n.client.Status(ctx)
 		if err != nil {
 			return err
@@ -225,6 +229,11 @@ func (n *Node) follow(ctx context.Context) error {
 			}
 			n.view = v
 		})
+		// In a large tailnet news comes in bursts, and each look describes every peer.
+		select {
+		case <-time.After(min(10*time.Since(began), time.Second)):
+		case <-ctx.Done():
+		}
 	}
 	return errors.New("the tailnet node stopped reporting")
 }

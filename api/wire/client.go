@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/api/wire/frame"
 )
 
 // Client calls one daemon. It implements api.Caller.
@@ -41,6 +42,13 @@ func WithTrace(ctx context.Context, got func(net.Conn)) context.Context {
 	})
 }
 
+type beatKey struct{}
+
+// WithBeat has a call made with the context ask for keep-alives only that often, and be as much more patient.
+func WithBeat(ctx context.Context, beat time.Duration) context.Context {
+	return context.WithValue(ctx, beatKey{}, beat)
+}
+
 // LinkError says that no answer came.
 type LinkError struct {
 	// Sent is false when the daemon cannot have seen the request.
@@ -64,7 +72,9 @@ type localError struct{ error }
 func (c *Client) Call(parent context.Context, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	x := &exchange{conns: &c.conns, fail: cancel, guard: &watchdog{patience: c.patience, bark: func() { cancel(ErrSilent) }}}
+	x := &exchange{conns: &c.conns, fail: cancel}
+	x.beat, _ = ctx.Value(beatKey{}).(time.Duration)
+	x.guard = &watchdog{patience: c.patience + max(x.beat-frame.Beat, 0), bark: func() { cancel(ErrSilent) }}
 	defer x.guard.stop()
 
 	err := x.run(ctx, cmd, req, res, s)

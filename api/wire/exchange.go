@@ -30,6 +30,7 @@ type exchange struct {
 	conns *conns
 	fail  context.CancelCauseFunc
 	guard *watchdog
+	beat  time.Duration
 
 	conn *conn
 	// release parts the connection from the call's context, and reports whether it is still open.
@@ -51,9 +52,9 @@ func (x *exchange) run(ctx context.Context, cmd *api.Command, req api.Request, r
 	}
 	var request []byte
 	if line = append(line, '\n'); s.In == nil {
-		request = append(requestHead(cmd, len(line)), line...)
+		request = append(requestHead(cmd, len(line), x.beat), line...)
 	} else {
-		request = appendChunk(requestHead(cmd, -1), line)
+		request = appendChunk(requestHead(cmd, -1, x.beat), line)
 	}
 	first := min(len(request), firstPiece)
 	if err := x.begin(ctx, request[:first]); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"panemesh/api"
 	"panemesh/api/wire/frame"
@@ -17,10 +18,13 @@ import (
 // net/http, and with it TLS, would add a quarter to the time of every command.
 
 // requestHead announces a body of a length or, if that is negative, frames in chunks.
-func requestHead(cmd *api.Command, length int) []byte {
+func requestHead(cmd *api.Command, length int, beat time.Duration) []byte {
 	body := "application/json\r\nContent-Length: " + strconv.Itoa(length)
 	if length < 0 {
 		body = frame.MediaType + "\r\nTransfer-Encoding: chunked"
+	}
+	if beat > frame.Beat {
+		body += "\r\n" + frame.BeatHeader + ": " + strconv.Itoa(int(beat/frame.Beat))
 	}
 	return []byte("POST " + cmd.Route() + " HTTP/1.1\r\nHost: panemesh\r\nUser-Agent: runpane/" + api.Version +
 		"\r\nAccept: " + frame.MediaType + "\r\nContent-Type: " + body + "\r\n\r\n")

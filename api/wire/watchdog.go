@@ -6,8 +6,6 @@ import (
 	"time"
 )
 
-const watchdogTick = 500 * time.Millisecond
-
 // watchdog barks when a caller has waited too long for a byte. It counts ticks
 // rather than reading the clock, so time for which this process was itself
 // stopped or asleep is not held against the other side.
@@ -22,12 +20,15 @@ type watchdog struct {
 	stopped bool
 }
 
+// tickEvery is half a second, or more for one that is very patient.
+func (w *watchdog) tickEvery() time.Duration { return max(500*time.Millisecond, w.patience/8) }
+
 func (w *watchdog) start() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.waiting, w.silence = true, 0
 	if w.timer == nil && !w.stopped {
-		w.timer = time.AfterFunc(watchdogTick, w.tick)
+		w.timer = time.AfterFunc(w.tickEvery(), w.tick)
 	}
 }
 
@@ -41,14 +42,14 @@ func (w *watchdog) tick() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.waiting {
-		w.silence += watchdogTick
+		w.silence += w.tickEvery()
 	}
 	switch {
 	case w.stopped:
 	case w.silence >= w.patience:
 		w.bark()
 	default:
-		w.timer.Reset(watchdogTick)
+		w.timer.Reset(w.tickEvery())
 	}
 }
 

@@ -18,6 +18,13 @@ const (
 	dialTimeout = 3 * time.Second
 )
 
+// A keep-alive each second from every peer is most of what a large mesh costs at rest. So beyond
+// smallMesh peers a journal sends one each slowBeat, and a hint that a peer has gone is checked at once.
+const (
+	smallMesh = 10
+	slowBeat  = 12 * time.Second
+)
+
 // How long a link rests between tries. News from the tailnet, the gossip or the peer ends a rest.
 const (
 	firstRest   = 100 * time.Millisecond
@@ -51,7 +58,9 @@ type link struct {
 	// following says that it answers and that all that can be copied has been.
 	following bool
 	// err is why it does not answer, or why its journal is not being copied.
-	err     error
+	err error
+	// quiet says that its journal was asked for with slowBeat.
+	quiet   bool
 	peerRun string
 	nudged  time.Time
 	rest    time.Duration
@@ -75,7 +84,7 @@ func (l *link) keep(ctx context.Context) {
 	defer l.client.CloseIdle()
 	f := l.fleet
 	for ctx.Err() == nil {
-		attempt, abort := context.WithCancel(ctx)
+		attempt, abort := context.WithCancel(mesh.InBackground(ctx))
 		f.mu.Lock()
 		l.abort = abort
 		f.mu.Unlock()
@@ -154,6 +163,9 @@ func (l *link) follow(ctx context.Context, origin string) {
 	f, journal := l.fleet, l.fleet.cfg.Bus
 	f.mu.Lock()
 	full := l.device.Level == mesh.Full
+	if l.quiet = len(f.machines) > smallMesh; l.quiet {
+		ctx = wire.WithBeat(ctx, slowBeat)
+	}
 	f.mu.Unlock()
 	var err error
 	if full {
@@ -243,6 +255,11 @@ func (l *link) see(d mesh.Device) {
 		l.retry()
 	case l.machine == nil && (d.Online && !old.Online || d.Alive && !old.Alive):
 		l.rest = 0
+		l.retry()
+	case l.machine == nil:
+	case l.quiet != (len(l.fleet.machines) > smallMesh), l.quiet && (old.Online && !d.Online || old.Alive && !d.Alive):
+		l.quiet = len(l.fleet.machines) > smallMesh
+		l.abort()
 		l.retry()
 	}
 }

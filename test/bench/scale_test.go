@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/bus"
+	"panemesh/mesh/sandbox"
 	"panemesh/test/harness"
 )
 
@@ -75,11 +77,19 @@ func BenchmarkFiftyMachines(b *testing.B) {
 	for i := range machines {
 		names = append(names, fmt.Sprintf("m%02d", i))
 	}
-	w, alone := harness.Mesh(b, names...), harness.Solo(b)
-	addPanes(b, alone, 1, "cat")
+	w, alone := harness.Prepare(b, names...), harness.Solo(b)
 	for _, m := range w.Machines {
 		addPanes(b, m, each, "cat")
 	}
+	// Fifty daemons that share a few cores cannot all log in at one moment.
+	for some := range slices.Chunk(w.Machines, 2) {
+		ctx, cancel := context.WithTimeout(b.Context(), harness.Patience)
+		err := w.Tailnet.Join(ctx, []*sandbox.Machine{some[0].Machine, some[1].Machine})
+		if cancel(); err != nil {
+			b.Fatal(err)
+		}
+	}
+	addPanes(b, alone, 1, "cat")
 	// agree waits until every machine lists every Pane, so many of them renamed, and none as stale.
 	agree := func(renamed int) {
 		for _, m := range w.Machines {
@@ -106,7 +116,7 @@ func BenchmarkFiftyMachines(b *testing.B) {
 		m.OK("panes", "rename", "--pane", m.Name+"-0", "--name", "renamed-"+m.Name, "--yes")
 	}
 	// Long enough for the gossip to give the others up, and for every retry to have backed off.
-	time.Sleep(45 * time.Second)
+	time.Sleep(30 * time.Second)
 	began := time.Now()
 	w.Tailnet.Heal()
 	agree(machines)

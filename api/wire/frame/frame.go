@@ -12,6 +12,7 @@ import (
 	"hash/crc32"
 	"io"
 	"strconv"
+	"time"
 
 	"panemesh/api"
 )
@@ -19,6 +20,13 @@ import (
 // MediaType is that of a framed body. As a request's Content-Type it says
 // that the JSON is one line, followed by `in` frames and an `end` frame.
 const MediaType = "application/x-panemesh-frames"
+
+// An answer has an empty line at every Beat, which lets a caller tell a long wait from a dead
+// link. A request may ask for fewer with BeatHeader, in whole seconds; the first daemons ignore that.
+const (
+	Beat       = time.Second
+	BeatHeader = "Panemesh-Beat"
+)
 
 // MaxChunk is the most raw bytes that are moved at once.
 const MaxChunk = 256 << 10

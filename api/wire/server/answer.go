@@ -12,14 +12,12 @@ import (
 	"panemesh/api/wire/frame"
 )
 
-// keepAliveEvery lets a caller tell a long wait from a dead link.
-const keepAliveEvery = time.Second
-
 // answer writes the frames of one response, from any goroutine.
 type answer struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
 	gone    context.CancelFunc
+	beat    time.Duration
 
 	mu     sync.Mutex
 	timer  *time.Timer
@@ -33,7 +31,7 @@ func (a *answer) write(f *frame.Frame, data []byte) (err error) {
 	case a.closed:
 		return io.ErrClosedPipe
 	case f == nil:
-		a.timer.Reset(keepAliveEvery)
+		a.timer.Reset(a.beat)
 		_, err = io.WriteString(a.w, "\n")
 	default:
 		err = frame.Write(a.w, *f, data)
@@ -51,7 +49,7 @@ func (a *answer) write(f *frame.Frame, data []byte) (err error) {
 func (a *answer) keepAlive() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.timer = time.AfterFunc(keepAliveEvery, func() { _ = a.write(nil, nil) })
+	a.timer = time.AfterFunc(a.beat, func() { _ = a.write(nil, nil) })
 }
 
 func (a *answer) item(raw json.RawMessage) error { return a.write(&frame.Frame{Item: raw}, nil) }

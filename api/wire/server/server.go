@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -53,7 +54,8 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 	control := http.NewResponseController(w)
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	a := &answer{w: w, control: control, gone: cancel}
+	beats, _ := strconv.ParseUint(r.Header.Get(frame.BeatHeader), 10, 6) // Without one it is 0, and too many are 63.
+	a := &answer{w: w, control: control, gone: cancel, beat: frame.Beat * time.Duration(max(beats, 1))}
 	framed := cmd.Shape != api.Unary || strings.Contains(r.Header.Get("Accept"), frame.MediaType)
 	if framed {
 		// On a slow link a large request takes longer to come than its caller waits for a sign of life.

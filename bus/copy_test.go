@@ -32,6 +32,24 @@ func TestCopyResumesWithoutGapOrRepeat(t *testing.T) {
 	wantStory(t, b, start, append(want, "pane.created c")...)
 }
 
+func TestLinkRecordsAreNotCopied(t *testing.T) {
+	origin, b := fresh(t), fresh(t)
+	start := b.Generation()
+	for _, name := range []string{"a", "b"} {
+		create(t, origin, name)
+		must(t, origin.Put(api.LinkRecord{MachineID: api.NewToken()}, api.Event{Kind: api.EventMachineUp}))
+		origin = restart(t, origin)
+		pull(t, b, origin)
+		if got := b.Position(origin.id).Seq; got != origin.OwnSeq() {
+			t.Errorf("the copy is at %d, and a caller would wait for %d", got, origin.OwnSeq())
+		}
+	}
+	wantStory(t, b, start, "met a deleted=false", "pane.created b")
+	if links := All[api.LinkRecord](b); len(links) > 0 {
+		t.Errorf("copied %+v", links)
+	}
+}
+
 func TestLiveCopyingBothWays(t *testing.T) {
 	a, b := fresh(t), fresh(t)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"sync"
@@ -15,6 +16,8 @@ import (
 
 const (
 	rejoinEvery = 5 * time.Second
+	// rejoinAtOnce is small because one member tells of all that it knows.
+	rejoinAtOnce = 2
 	leaveWithin = 100 * time.Millisecond
 )
 
@@ -72,7 +75,9 @@ func (n *Node) gossip(ctx context.Context, self Device) error {
 		if v, _ := n.View(); v.Self.ID != self.ID || v.Self.address() != self.address() {
 			return nil
 		}
-		for _, addr := range n.missingMembers() {
+		missing := n.missingMembers()
+		rand.Shuffle(len(missing), func(i, j int) { missing[i], missing[j] = missing[j], missing[i] })
+		for _, addr := range missing[:min(len(missing), rejoinAtOnce)] {
 			joining.Go(func() { _, _ = list.Join([]string{addr.String()}) }) // It is tried again at the next tick.
 		}
 	}

@@ -76,6 +76,31 @@ func TestSilentPeer(t *testing.T) {
 	eventually(t, "it heals", func() bool { return laptop.has(pane) && laptop.linkEvents() == "machine.up machine.down machine.up" })
 }
 
+func TestALargeMeshStillNoticesWhoGoes(t *testing.T) {
+	net := tailnet(t)
+	laptop := fresh(t)
+	laptop.mu.Lock()
+	for range smallMesh {
+		id := api.NewToken()
+		laptop.machines[id] = &machine{acquaintance: acquaintance{ID: id, Name: "away-" + id}}
+	}
+	laptop.mu.Unlock()
+	laptop.join(net, "laptop", "")
+	devbox := fresh(t).join(net, "devbox", "")
+	laptop.follows(devbox)
+	laptop.mu.Lock()
+	if l := laptop.machines[devbox.id()].link; l != nil && !l.quiet {
+		t.Error("the journal was asked for with a keep-alive each second")
+	}
+	laptop.mu.Unlock()
+
+	net.Partition("devbox")
+	eventually(t, "devbox is missed", func() bool { return laptop.Locate(devbox.id()).Stale })
+	pane := devbox.addPane("meanwhile")
+	net.Heal()
+	eventually(t, "it heals", func() bool { return laptop.has(pane) })
+}
+
 func TestDisableAndForget(t *testing.T) {
 	_, laptop, devbox := pair(t)
 	pane := devbox.addPane("fix")

@@ -1,10 +1,10 @@
 package sandbox
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"net/http"
+	"reflect"
 	"slices"
 	"time"
 
@@ -50,7 +50,11 @@ func (t *Tailnet) serveMap(w http.ResponseWriter, r *http.Request, machine key.M
 func (t *Tailnet) streamMap(w http.ResponseWriter, r *http.Request, n *tailnetNode, compress bool) {
 	t.countStream(n, 1)
 	defer t.countStream(n, -1)
-	send := func(message []byte) error {
+	send := func(res *tailcfg.MapResponse) error {
+		message, err := json.Marshal(res)
+		if err != nil {
+			return err
+		}
 		if compress {
 			message = zstdframe.AppendEncode(nil, message, zstdframe.FastestCompression)
 		}
@@ -61,26 +65,46 @@ func (t *Tailnet) streamMap(w http.ResponseWriter, r *http.Request, n *tailnetNo
 	}
 	keepAlive := time.NewTicker(mapKeepAlive)
 	defer keepAlive.Stop()
-	var last []byte
+	var last *tailcfg.MapResponse
 	for {
 		t.mu.Lock()
-		current, err := json.Marshal(t.mapFor(n))
-		changed := t.changed
+		current, changed := t.mapFor(n), t.changed
 		t.mu.Unlock()
-		if err != nil || !bytes.Equal(current, last) && send(current) != nil {
+		if news := newsIn(current, last); news != nil && send(news) != nil {
 			return
 		}
 		last = current
 		select {
 		case <-changed:
 		case <-keepAlive.C:
-			if send([]byte(`{"KeepAlive":true}`)) != nil {
+			if send(&tailcfg.MapResponse{KeepAlive: true}) != nil {
 				return
 			}
 		case <-r.Context().Done():
 			return
 		}
 	}
+}
+
+// newsIn returns what must be said to a node that knows the last map, or nil. Like a
+// real control server, it names only the peers that changed. None is ever removed.
+func newsIn(current, last *tailcfg.MapResponse) *tailcfg.MapResponse {
+	if last == nil || !current.Node.Equal(last.Node) {
+		return current
+	}
+	var news tailcfg.MapResponse
+	for i, peer := range current.Peers {
+		if i >= len(last.Peers) || !peer.Equal(last.Peers[i]) {
+			news.PeersChanged = append(news.PeersChanged, peer)
+		}
+	}
+	if news.PeersChanged == nil {
+		return nil
+	}
+	if !reflect.DeepEqual(current.UserProfiles, last.UserProfiles) {
+		news.UserProfiles = current.UserProfiles
+	}
+	return &news
 }
 
 // countStream tracks who is online: those with a map stream.

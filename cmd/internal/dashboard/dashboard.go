@@ -13,6 +13,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 )
 
 // Config is what a dashboard works with.
@@ -74,17 +75,8 @@ const (
 	linger = 60 * time.Millisecond
 )
 
-func rest(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 func (f *feeds) followOverview(machine string) {
-	for wait := time.Duration(0); rest(f.ctx, wait); wait = retryEvery {
+	for wait := time.Duration(0); pause.For(f.ctx, wait) == nil; wait = retryEvery {
 		req := &api.OverviewRequest{Common: api.Common{Machine: machine}, Follow: true, Display: true}
 		_, err := api.OverviewOf.Open(f.ctx, f.caller, req, api.IO{Item: func(raw json.RawMessage) error {
 			var update api.OverviewUpdate
@@ -101,7 +93,7 @@ func (f *feeds) watch(terminal, tab string) (stop func()) {
 	ctx, stop := context.WithCancel(f.ctx)
 	if terminal != "" {
 		f.running.Go(func() {
-			for wait := linger; rest(ctx, wait) && !f.followScreen(ctx, terminal); {
+			for wait := linger; pause.For(ctx, wait) == nil && !f.followScreen(ctx, terminal); {
 				wait = retryEvery
 			}
 		})

@@ -166,6 +166,7 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 		}
 		questions.CloseIdleConnections()
 		time.Sleep(linger)
+		abortConnections(server)
 		server.Close()
 	}()
 	if port := server.Sys().MagicSock.Get().LocalPort(); port != server.Port {

@@ -255,3 +255,22 @@ func TestPartitionDropsBytesAndHeals(t *testing.T) {
 	net.Heal()
 	mustAnswer(t, a, b, "hello")
 }
+
+func TestCloseWithMoreConnectionsThanTheStackCanReset(t *testing.T) {
+	net := tailnet(t)
+	laptop, devbox := Start(config(t, net, "laptop", net.AuthKey(""))), join(t, net, "devbox", "")
+	await(t, laptop, "running", running)
+	greet(t, laptop, devbox)
+	for range 600 {
+		if _, err := laptop.Dial(t.Context(), self(devbox).ID); err != nil {
+			t.Fatal(err)
+		}
+	}
+	closed := make(chan error, 1)
+	go func() { closed <- laptop.Close() }()
+	select {
+	case <-closed:
+	case <-time.After(generously):
+		t.Fatal("Close hangs")
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +22,7 @@ var readmeBlocks = [][]readmeStep{
 	{{"make demo", "The sandbox is stopped"}, {"make test", "go test"}, {"make build", "go build"}},
 	{
 		{"runpane repos add", "Added app"}, {"runpane agents start", "Started fix-login"},
-		{"runpane agents status", "fix-login (claude) on "}, {"runpane agents send", "ack: "},
+		{"runpane agents status", "fix-login (claude) on "}, {"runpane agents send", "ack: test"},
 	},
 	{
 		{"runpane panes list", "fix-login"}, {"runpane repos add", "of devbox"}, {"runpane panes create", "Created build on devbox"},
@@ -106,10 +105,6 @@ func TestReadmeCommands(t *testing.T) {
 		}
 	}
 	run(1)
-	// The second prompt may be read within the first one's turn, and then has no reply of its own.
-	harness.Eventually(t, "the model has the second prompt", func() bool {
-		return slices.ContainsFunc(model.Requests(), func(r mockmodel.Request) bool { return strings.Contains(string(r.Body), "Also add a test") })
-	})
 	mesh.Join()
 	run(2)
 	if moved := statusOf(laptop, "fix-login"); moved.Machine != "devbox" {

@@ -154,6 +154,15 @@ func testRealAgent(t *testing.T, agent string) {
 		r.wantOnce(t, "held-busy", "then delta")
 		wantEvents(t, laptop, "BUSY READY")
 	})
+	step("send as a turn ends", func(t *testing.T, laptop *harness.Machine) {
+		for i := range 5 {
+			send(laptop, panel, "a quick one")
+			wantReply(t, *send(laptop, panel, fmt.Sprint("and close-", i), "--wait").TurnResult, fmt.Sprint("ack: close-", i))
+		}
+		awaitStatus(t, laptop, panel, "ready")
+		laptop.OK("agents", "clear", panel)
+		agentEvents(laptop, "events")
+	})
 	step("permission", func(t *testing.T, laptop *harness.Machine) {
 		asked := send(laptop, panel, "[permission:allowed.txt] make it", "--wait")
 		if asked.TurnOutcome != api.OutcomeBlocked || asked.Question.Kind != "permission" {

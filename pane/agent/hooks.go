@@ -49,7 +49,15 @@ func (t *Tracker) heardPrompt(n hook.Note, at time.Time) {
 		turn = &Turn{At: at}
 		t.Open = append(t.Open, turn)
 	}
+	if turn.Stopped {
+		// That was the end of the turn ahead.
+		turn.Stopped, turn.Outcome, turn.Message = false, "", ""
+	}
 	turn.Heard, turn.Evidence, turn.Stage, turn.AgentTurn, turn.At = true, sourceHook, Running, n.Turn, at
+	if n.Turn == t.StoppedTurn {
+		// Claude Code gives a prompt that it gets while a turn winds down the id of that turn, and then runs it under another.
+		turn.AgentTurn = ""
+	}
 	for _, other := range slices.Clone(t.Open) {
 		switch {
 		case other == turn || other.Stage != Running || !other.Heard:
@@ -80,7 +88,7 @@ func (t *Tracker) turnOf(digest string) *Turn {
 // Stopped takes a hook's word that a turn has ended. The turn stays open until
 // the agent is idle or on to the next, since another hook may make it go on.
 func (t *Tracker) Stopped(outcome, agentTurn, message string, at time.Time) {
-	t.Hook = &Claim{State: api.Idle, Reason: outcome, At: at}
+	t.Hook, t.StoppedTurn = &Claim{State: api.Idle, Reason: outcome, At: at}, agentTurn
 	if outcome == api.ReasonDone {
 		t.LastMessage = message
 	}

@@ -41,6 +41,8 @@ type Tracker struct {
 	Session     string `json:"session,omitempty"`
 	Transcript  string `json:"transcript,omitempty"`
 	LastMessage string `json:"lastMessage,omitempty"`
+	// StoppedTurn is the agent's own id for the last turn whose end a hook told.
+	StoppedTurn string `json:"stoppedTurn,omitempty"`
 
 	// Verdict is what the evidence says now. Record follows it, but not into a
 	// state that is about to pass.

@@ -97,6 +97,8 @@ func TestStories(t *testing.T) {
 		"queued, then its own turn":    {busyOnA + "send b; prompt b 1; stop 1 A; 1m; stop 2 B; osc done", "busy ready", "a:taken:done:A b:queued:done:B"},
 		"queued, and read in the turn": {busyOnA + "send b; prompt b 1; tool; stop 1 A; osc done; 1s", "busy ready", "a:taken:done:A b:queued:done:A"},
 		"queued without a hook":        {busyOnA + "send b; emptied b; stop 1 A; prompt b 2; stop 2 B; osc done", "busy ready", "a:taken:done:A b:queued:done:B"},
+		"sent as a turn winds down":    {busyOnA + "send b; stop 1 A; prompt b 1; stop 2 B; osc done", "busy ready", "a:taken:done:A b:taken:done:B"},
+		"heard after the other's end":  {"argv a; osc idle; send b; prompt a 1; osc working; stop 1 A; prompt b 1; osc done; 1s; osc working; stop 2 B; osc done", "busy ready", "a:taken:done:A b:taken:done:B"},
 		"Escape with a queue":          {busyOnA + "send b; prompt b 1; 5s; stop 2 B; osc done", "busy ready", "a:taken:interrupted: b:queued:done:B"},
 		"Escape has no hook":           {busyOnA + "osc idle; 2s", "busy ready", "a:taken:interrupted:"},
 		"an error has no hook":         {busyOnA + "osc error; 2s", "busy ready", "a:taken:error:"},

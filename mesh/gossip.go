@@ -18,7 +18,7 @@ const (
 	rejoinEvery = 5 * time.Second
 	// rejoinAtOnce is small because one member tells of all that it knows.
 	rejoinAtOnce = 2
-	leaveWithin = 100 * time.Millisecond
+	leaveWithin  = 100 * time.Millisecond
 )
 
 // keepGossiping runs memberlist for as long as the node has an address, and

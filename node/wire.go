@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"panemesh/api"
+	"panemesh/api/wire/server"
 	"panemesh/bus/audit"
 	"panemesh/bus/ops"
 	"panemesh/bus/outbox"
@@ -39,7 +40,7 @@ type service interface{ Register(api.Handlers) }
 func (n *Node) wire() (err error) {
 	dir, id, caller := n.dir, n.bus.MachineID(), nested{n}
 	n.login = exec.NewLogin(dir, n.log)
-	page := &web.Site{Caller: n, MachineID: id, Hosts: func() []string { return n.fleet.Hosts() }}
+	page := &web.Site{Caller: server.Limited(n), MachineID: id, Hosts: func() []string { return n.fleet.Hosts() }}
 	if n.fleet, err = fleet.Open(fleet.Config{Dir: dir, Bus: n.bus, Info: n.describeHost, Serve: n, Page: page, Log: n.log}); err != nil {
 		return err
 	}

@@ -38,6 +38,23 @@ func mostRequests() int {
 	return int(min(MaxRequests, files.Cur/2))
 }
 
+// Limited holds the calls that reach c by another way than Handler to limits like Handler's.
+func Limited(c api.Caller) api.Caller { return limited{c, newCrowd()} }
+
+type limited struct {
+	next    api.Caller
+	present *crowd
+}
+
+func (l limited) Call(ctx context.Context, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
+	leave, err := l.present.enter(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	return l.next.Call(ctx, cmd, req, res, s)
+}
+
 func isVital(cmd *api.Command) bool {
 	switch cmd {
 	case api.DaemonStatus.Command, api.DaemonStop.Command, api.PeerHello.Command, api.PeerJournal.Command:

@@ -49,6 +49,22 @@ func TestEachCallerHasPlacesOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestLimitedCountsACallForAsLongAsItRuns(t *testing.T) {
+	handlers := api.Handlers{}
+	c := limited{handlers, &crowd{most: 3, callers: map[string]tally{}}}
+	served := 0
+	api.ShellReload.Serve(handlers, func(ctx context.Context, req *api.Empty) (*api.ShellReloadResult, error) {
+		served++
+		return api.ShellReload.Call(ctx, c, req)
+	})
+	for range 2 {
+		served = 0
+		if _, err := api.ShellReload.Call(t.Context(), c, new(api.Empty)); !api.Is(err, api.CodeRefused) || served != 3 {
+			t.Errorf("%d calls were served at once, and then: %v", served, err)
+		}
+	}
+}
+
 func TestTheLongestQuietConnectionIsShed(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.NotFoundHandler())
 	server.Config.ConnState = (&idlers{most: 2, quiet: map[net.Conn]time.Time{}}).note

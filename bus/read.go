@@ -13,6 +13,11 @@ var ErrBehind = errors.New("the journal no longer holds these entries")
 // Read returns the next entries after a generation, as many as is convenient,
 // and none when there are none yet.
 func (b *Bus) Read(epoch string, after uint64) ([]*Entry, error) {
+	return b.ReadUpTo(epoch, after, maxAtomic)
+}
+
+// ReadUpTo is Read for one who may not need many. most must be positive.
+func (b *Bus) ReadUpTo(epoch string, after uint64, most int) ([]*Entry, error) {
 	b.mu.RLock()
 	extent, recent := b.extent(), b.recent
 	b.mu.RUnlock()
@@ -21,11 +26,11 @@ func (b *Bus) Read(epoch string, after uint64) ([]*Entry, error) {
 		return nil, ErrBehind
 	case extent.Last-after <= uint64(len(recent)):
 		waiting := recent[uint64(len(recent))-(extent.Last-after):]
-		return slices.Clip(waiting[:min(len(waiting), maxAtomic)]), nil
+		return slices.Clip(waiting[:min(len(waiting), most)]), nil
 	}
 	var entries []*Entry
 	err := b.readStore(epoch, after, func(s *store) (err error) {
-		entries, err = s.read(after+1, extent.Last)
+		entries, err = s.read(after+1, min(after+uint64(most), extent.Last))
 		return err
 	})
 	return entries, err

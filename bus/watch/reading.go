@@ -78,8 +78,10 @@ func (r *reading) run(ctx context.Context) error {
 // because the answer is complete.
 func (r *reading) catchUp(ctx context.Context) (bool, error) {
 	c := &r.place.Cadence
-	for ctx.Err() == nil {
-		entries, err := r.Bus.Read(r.place.Epoch, r.place.Gen)
+	// What is read beyond a full answer is read again for the next, so more is taken only when the filter drops some.
+	const largestRead = 1000
+	for most := r.limit() + 1; ctx.Err() == nil; most = largestRead {
+		entries, err := r.Bus.ReadUpTo(r.place.Epoch, r.place.Gen, min(most, largestRead))
 		if errors.Is(err, bus.ErrBehind) {
 			r.restart()
 			return false, nil

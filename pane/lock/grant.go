@@ -18,6 +18,8 @@ type waiter struct {
 	done chan struct{}
 	res  api.PeerLockAcquireResult
 	err  error
+	// behind is the holder that last stood in its way. It is described only if the wait ends in vain.
+	behind *heldLock
 }
 
 func keyOf(claim api.LockClaim) string {
@@ -46,32 +48,34 @@ func (s *Service) settle() error {
 	}
 	setting := s.setting()
 	s.waiters = slices.DeleteFunc(s.waiters, func(w *waiter) bool {
-		if w.res, w.err = s.try(w.req, setting, holders[w.key]); w.res.Acquired {
+		if w.res.Moved = s.movedFor(w.req.LockRouting, setting); w.res.Moved != nil {
+			w.behind = nil
+		} else if w.behind = s.inTheWay(w.req, holders[w.key]); w.behind != nil {
+			return false
+		} else if w.res, w.err = s.give(w.req, setting); w.res.Acquired {
 			granted, _ := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), w.key)
-			others := slices.DeleteFunc(holders[w.key], func(old heldLock) bool { return old.Origin == granted.Origin })
+			others := slices.DeleteFunc(slices.Clone(holders[w.key]), func(old heldLock) bool { return old.Origin == granted.Origin })
 			holders[w.key] = append(others, granted)
 		}
-		answered := w.err != nil || w.res.Acquired || w.res.Moved != nil
-		if answered {
-			close(w.done)
-		}
-		return answered
+		close(w.done)
+		return true
 	})
 	return nil
 }
 
-// try grants a request, or says which of the holders of its lock stands in its way.
-func (s *Service) try(req *api.PeerLockAcquireRequest, setting api.LockSetting, holders []heldLock) (res api.PeerLockAcquireResult, err error) {
-	self := s.Bus.MachineID()
-	if res.Moved = s.movedFor(req.LockRouting, setting); res.Moved != nil {
-		return res, nil
-	}
-	for _, held := range holders {
-		if counts := held.Origin == self || req.Setting != nil; counts && held.Value.Owner != req.Owner {
-			res.LockAnswer = s.refusal(held)
-			return res, nil
+// inTheWay returns the holder of a request's lock that keeps it waiting, or nil.
+func (s *Service) inTheWay(req *api.PeerLockAcquireRequest, holders []heldLock) *heldLock {
+	for i := range holders {
+		if held := &holders[i]; (held.Origin == s.Bus.MachineID() || req.Setting != nil) && held.Value.Owner != req.Owner {
+			return held
 		}
 	}
+	return nil
+}
+
+// give grants or renews a lock that nobody else holds.
+func (s *Service) give(req *api.PeerLockAcquireRequest, setting api.LockSetting) (res api.PeerLockAcquireResult, err error) {
+	self := s.Bus.MachineID()
 	res.Home = s.name(self)
 	now := time.Now().UTC()
 	held, renewed := bus.Get[api.LockRecord](s.Bus, self, keyOf(req.LockClaim))
@@ -126,6 +130,9 @@ func (s *Service) grant(ctx context.Context, req *api.PeerLockAcquireRequest, st
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dequeue(w)
+	if w.behind != nil {
+		w.res.LockAnswer = s.refusal(*w.behind)
+	}
 	if ctx.Err() == nil {
 		w.res.TimedOut = queued && !w.res.Acquired
 		return &w.res, w.err

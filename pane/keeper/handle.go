@@ -123,6 +123,7 @@ func (s *server) answer(ctx context.Context, req request, data []byte) (res resp
 func (t *terminal) answer(ctx context.Context, req request, data []byte) (res response, err error) {
 	switch req.Op {
 	case opWrite:
+		t.typing.note(t.id, data, time.Now())
 		err = t.write(ctx, data)
 	case opReply:
 		err = t.reply(req.Offset, data)

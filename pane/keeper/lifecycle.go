@@ -29,7 +29,7 @@ func (s *server) spawn(req request) (Info, error) {
 	if s.draining {
 		return info, api.Errorf(api.CodeRefused, "the keeper is stopping").WithNext("try again")
 	}
-	t := &terminal{id: req.ID, cols: req.Cols, rows: req.Rows, done: make(chan struct{}), turn: make(chan struct{}, 1)}
+	t := &terminal{id: req.ID, cols: req.Cols, rows: req.Rows, typing: &s.typing, done: make(chan struct{}), turn: make(chan struct{}, 1)}
 	if t.log, err = createLog(path, t.cols, t.rows, s.log); errors.Is(err, fs.ErrExist) {
 		return info, nil
 	} else if err != nil {

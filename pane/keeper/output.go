@@ -92,6 +92,7 @@ func (t *terminal) logChunk(fd int, gather time.Duration) (logged int, err error
 	pooled := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(pooled)
 	buf, filled, began := pooled[:chunkSize], recordHead, time.Now()
+	gentle := gather > 0 && t.typing.elsewhere(t.id, began)
 	for filled < len(buf) && err == nil {
 		var n int
 		switch n, err = unix.Read(fd, buf[filled:]); {
@@ -100,7 +101,9 @@ func (t *terminal) logChunk(fd int, gather time.Duration) (logged int, err error
 		case n == 0:
 			err = ErrEnded
 		case n > 0:
-			filled += n
+			if filled += n; gentle {
+				restFromFlood()
+			}
 		}
 	}
 	if filled > recordHead {

@@ -37,6 +37,7 @@ type server struct {
 	children chan os.Signal
 	idle     *time.Timer
 	workers  sync.WaitGroup
+	typing   typing
 
 	// spawning is held from a log's creation until its terminal is listed.
 	spawning sync.Mutex

@@ -37,6 +37,8 @@ type terminal struct {
 	// turn is held while input is written.
 	turn    chan struct{}
 	replies replyQueue
+	// typing is the keeper's, for all its terminals.
+	typing *typing
 }
 
 func (t *terminal) note(data []byte) error {

@@ -69,6 +69,15 @@ func medians(rounds int, ours, theirs func()) (time.Duration, time.Duration) {
 	return median(times[0]), median(times[1])
 }
 
+func timed(rounds int, do func(round int)) (times []time.Duration) {
+	for round := range rounds {
+		began := time.Now()
+		do(round)
+		times = append(times, time.Since(began))
+	}
+	return times
+}
+
 func median(times []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)/2]
 }

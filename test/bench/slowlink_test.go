@@ -86,15 +86,6 @@ func BenchmarkSlowLink(b *testing.B) {
 	})
 }
 
-func timed(rounds int, do func(round int)) (times []time.Duration) {
-	for round := range rounds {
-		began := time.Now()
-		do(round)
-		times = append(times, time.Since(began))
-	}
-	return times
-}
-
 func (l *slowLink) trips(d time.Duration) float64 { return float64(d) / float64(l.roundTrip) }
 
 func (l *slowLink) report(b *testing.B, times []time.Duration) {

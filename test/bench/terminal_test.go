@@ -2,11 +2,14 @@ package bench
 
 import (
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/creack/pty"
 
 	"panemesh/test/harness"
 )
@@ -33,6 +36,20 @@ func (t tmux) show(name, file string) {
 	t.do("wait-for", name)
 }
 
+// discard reads a file through a PTY and does nothing with it, which no terminal can beat by much.
+func discard(b *testing.B, file string) {
+	cat := exec.Command("cat", file)
+	master, err := pty.Start(cat)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer master.Close()
+	_, _ = io.Copy(io.Discard, master) // Linux ends it with an error.
+	if err := cat.Wait(); err != nil {
+		b.Fatal(err)
+	}
+}
+
 func BenchmarkCat50MB(b *testing.B) {
 	for _, kind := range [][2]string{
 		{"ascii", logLine},
@@ -43,10 +60,11 @@ func BenchmarkCat50MB(b *testing.B) {
 			m, peer, n := harness.Solo(b), startTmux(b), 0
 			file := m.Write("big.log", text(kind[1], 50<<20))
 			m.OK("new", "--name", "warm", "--cmd", "cat")
-			ours, theirs := medians(3,
+			ours, theirs := medians(5,
 				func() { n++; show(m, fmt.Sprint("t", n), file) },
 				func() { peer.show(fmt.Sprint("t", n), file) })
 			compare(b, "tmux", ours, theirs)
+			b.ReportMetric(ms(median(timed(5, func(int) { discard(b, file) }))), "bare-pty-ms")
 		})
 	}
 }

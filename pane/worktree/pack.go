@@ -92,7 +92,8 @@ func (g Git) AddPack(ctx context.Context, repo string, pack io.Reader, commit st
 			return err
 		}
 	}
-	_, err := g.with(ctx, repo, revisions([]string{commit}, nil), "rev-list", "--objects", "--quiet", "--stdin", "--not", "--all")
+	// The HEAD of a worktree that is being added is a bad object for a moment.
+	_, err := g.with(ctx, repo, revisions([]string{commit}, nil), "rev-list", "--objects", "--quiet", "--stdin", "--single-worktree", "--not", "--all")
 	if refused(err) {
 		return api.Errorf(api.CodeConflict, "%s cannot be given the whole history of %.12s: %v", repo, commit, err).
 			WithNext("if one of the two clones is shallow, run `git fetch --unshallow` in it")

@@ -37,6 +37,9 @@ func TestOnlyMissingCommitsArePacked(t *testing.T) {
 	equal(t, fmt.Sprint(shared, missing), fmt.Sprint([]string{outline.Refs[outline.Head]}, true))
 	f.must(f.Pack(ctx, f.repo, []string{tip}, shared, &pack))
 	equal(t, pack.Bytes()[11], 100) // The header counts the objects.
+	// This is how a worktree looks while git adds it.
+	f.git(other, "worktree", "add", "--detach", t.TempDir()+"/half")
+	f.write(other, ".git/worktrees/half/HEAD", strings.Repeat("0", 40)+"\n")
 	f.must(f.AddPack(ctx, other, &pack, tip))
 	_, missing, err = f.Negotiate(ctx, f.repo, []string{tip}, ask)
 	f.must(err)

@@ -180,7 +180,7 @@ func (g Git) base(ctx context.Context, repo, asked string) (name, commit string,
 		}
 		return name, commit, err
 	}
-	if some, err := g.run(ctx, repo, "rev-list", "--all", "--max-count=1"); err != nil {
+	if some, err := g.run(ctx, repo, "rev-list", "--single-worktree", "--all", "--max-count=1"); err != nil {
 		return "", "", err
 	} else if some == "" {
 		return "", "", api.Errorf(api.CodeInvalid, "%s has no commits, and a worktree must start from one", repo).

@@ -47,17 +47,21 @@ func (c Checkout) remote(ctx context.Context, up upstream) (string, error) {
 // networkLimit ends a transfer with a remote that does not answer.
 const networkLimit = 5 * time.Minute
 
-// fetch tries again when another worktree's fetch has just moved the same refs.
-func (c Checkout) fetch(ctx context.Context, remote string) (err error) {
+func (c Checkout) fetch(ctx context.Context, remote string) error {
 	ctx, cancel := context.WithTimeout(ctx, networkLimit)
 	defer cancel()
+	return explainRemote(c.fetchInto(ctx, c.Repo, "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote))
+}
+
+// fetchInto tries again when another worktree's fetch has just moved the same refs, or one was just being added.
+func (g Git) fetchInto(ctx context.Context, repo string, args ...string) (err error) {
 	for range 3 {
-		_, err = c.run(ctx, c.Repo, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote)
-		if err == nil || !strings.Contains(err.Error(), "cannot lock ref") {
+		_, err = g.run(ctx, repo, append([]string{"fetch", "--quiet"}, args...)...)
+		if err == nil || !strings.Contains(err.Error(), "cannot lock ref") && !strings.Contains(err.Error(), "bad object worktrees/") {
 			break
 		}
 	}
-	return explainRemote(err)
+	return err
 }
 
 // explainRemote says what to do when git would have asked for a secret.

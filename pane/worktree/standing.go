@@ -172,7 +172,7 @@ func (g Git) RemoteFor(ctx context.Context, repo, ownerAndName string) (name str
 // FetchCommit fetches a branch and confirms that a commit is on it.
 func (g Git) FetchCommit(ctx context.Context, repo, remote, branch, commit string) error {
 	tracking := "refs/remotes/" + remote + "/" + branch
-	_, err := g.run(ctx, repo, "fetch", "--quiet", "--no-tags", "--", remote, "+refs/heads/"+branch+":"+tracking)
+	err := g.fetchInto(ctx, repo, "--no-tags", "--", remote, "+refs/heads/"+branch+":"+tracking)
 	if err == nil && !g.Reaches(ctx, repo, tracking, commit) {
 		return api.Errorf(api.CodeConflict, "%s/%s does not hold commit %.12s", remote, branch, commit).WithNext("push the branch again, or hand off with --carry")
 	}

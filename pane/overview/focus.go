@@ -35,8 +35,34 @@ func (s *Service) Show(ctx context.Context, focus api.Focus) api.Shown {
 	return api.Shown{Displays: int(displays.Load())}
 }
 
-func (s *Service) focusHere(_ context.Context, req *api.PeerFocusRequest) (*api.PeerFocusResult, error) {
+// awaitRecord gives the record of something new the time to arrive, since a call can overtake the copying of a journal.
+func (s *Service) awaitRecord(ctx context.Context, focus api.Focus) {
+	ctx, cancel := context.WithTimeout(ctx, showLimit/2)
+	defer cancel()
+	_, owner, isID := api.ParseID(focus.PaneID)
+	for isID && ctx.Err() == nil {
+		changed := s.Bus.Changed()
+		_, hasPane := bus.Get[api.PaneRecord](s.Bus, owner, focus.PaneID)
+		_, hasTerminal := bus.Get[api.PanelRecord](s.Bus, owner, focus.PanelID)
+		_, hasTab := bus.Get[api.TabRecord](s.Bus, owner, focus.PanelID)
+		if hasPane && (focus.PanelID == "" || hasTerminal || hasTab) {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *Service) focusHere(ctx context.Context, req *api.PeerFocusRequest) (*api.PeerFocusResult, error) {
 	res := &api.PeerFocusResult{Outcome: api.Done}
+	s.mu.Lock()
+	followed := len(s.followers) > 0
+	s.mu.Unlock()
+	if followed {
+		s.awaitRecord(ctx, req.Focus)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for f := range s.followers {

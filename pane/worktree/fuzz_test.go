@@ -129,6 +129,7 @@ func FuzzInclude(f *testing.F) {
 func FuzzCarry(f *testing.F) {
 	f.Add("two\nlines \"é\\", []byte("dos\r\n\x00"), uint8(0b10010))
 	f.Add(":(glob)* -n", []byte{}, uint8(0b00101))
+	f.Add("a", []byte("a"), uint8(0b10001))
 	f.Fuzz(func(t *testing.T, name string, content []byte, how uint8) {
 		if !isName(name) || name == "apps" || strings.HasSuffix(name, ".log") {
 			return
@@ -149,7 +150,13 @@ func FuzzCarry(f *testing.F) {
 		x.must(x.Pack(ctx, x.repo, []string{snap.Commit}, []string{snap.Head}, &pack))
 		x.must(x.AddPack(ctx, other, &pack, snap.Commit))
 		x.must(x.Apply(ctx, other, snap.Commit))
-		equal(t, x.contents(other), x.contents(x.repo))
+		got, want := x.contents(other), x.contents(x.repo)
+		if how&0b11 == 0b01 {
+			// The placeholder of `add -N` arrives with the mode that its file has now, which is the one that git goes by.
+			placeholder := regexp.MustCompile(`\d{6} e69de29bb2d1d6434b8b29ae775ad8c2e48c5391`)
+			got, want = placeholder.ReplaceAllString(got, ""), placeholder.ReplaceAllString(want, "")
+		}
+		equal(t, got, want)
 	})
 }
 

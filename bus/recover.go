@@ -270,6 +270,14 @@ func (b *Bus) reopen() error {
 	return b.checkEnds(info.State, b.view.gen)
 }
 
+// endsAt settles a write that had no answer: once the server has been restarted,
+// it is either stored or never will be. Refusing one that was stored would cost a rebuild.
+func (b *Bus) endsAt(gen uint64) bool {
+	b.closeStore()
+	info, err := b.openStore()
+	return err == nil && info.State.LastSeq == gen
+}
+
 func (b *Bus) openStore() (*jetstream.StreamInfo, error) {
 	if err := b.startStore(); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -26,6 +27,8 @@ const (
 	maxAtomic = 1000
 	// storeTimeout is generous, as giving up on a slow disk costs a refused change.
 	storeTimeout = 30 * time.Second
+	// healthEvery is how often the server is asked why a write has no answer yet.
+	healthEvery = 200 * time.Millisecond
 
 	headerCause    = "Panemesh-Cause"
 	headerReason   = "Panemesh-Reason"
@@ -34,6 +37,9 @@ const (
 
 // errDamaged says that the store does not hold what was written to it.
 var errDamaged = errors.New("the journal is damaged")
+
+// errNoAck says that a write was neither answered nor refused, so it may yet be stored.
+var errNoAck = errors.New("the store did not answer")
 
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errDamaged, fmt.Sprintf(format, args...))
@@ -45,6 +51,9 @@ type store struct {
 	log    *serverLog
 	conn   *nats.Conn
 	js     jetstream.JetStream
+	// patience is the number of checks after which a write is given up. Unlike a
+	// deadline, it does not run out while the process is stopped.
+	patience int
 }
 
 func blockDir(dir string) string {
@@ -71,7 +80,7 @@ func startStore(dir string, log *slog.Logger) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{server: srv, log: &serverLog{log: log}}
+	s := &store{server: srv, log: &serverLog{log: log}, patience: int(storeTimeout / healthEvery)}
 	srv.SetLogger(s.log, false, false)
 	srv.Start()
 	if !srv.JetStreamEnabled() {
@@ -159,11 +168,11 @@ func (s *store) append(entries []*Entry) (uint64, error) {
 // awaitAck also watches the server's health, since it never answers a write
 // that the disk refused.
 func (s *store) awaitAck(inbox *nats.Subscription) (uint64, error) {
-	for deadline := time.Now().Add(storeTimeout); ; {
-		reply, err := inbox.NextMsg(200 * time.Millisecond)
-		if errors.Is(err, nats.ErrTimeout) && time.Now().Before(deadline) {
-			if health := s.server.Healthz(nil); health.Error != "" {
-				return 0, errors.New(health.Error)
+	for range s.patience {
+		reply, err := inbox.NextMsg(healthEvery)
+		if errors.Is(err, nats.ErrTimeout) {
+			if err := unfit(s.server); err != nil {
+				return 0, err
 			}
 			continue
 		}
@@ -179,6 +188,16 @@ func (s *store) awaitAck(inbox *nats.Subscription) (uint64, error) {
 		}
 		return ack.Sequence, nil
 	}
+	return 0, errors.Join(errNoAck, s.log.lastError())
+}
+
+// unfit says why a server cannot store. Its health check also fails, with another
+// status, whenever a busy machine lets one millisecond pass in the wrong place.
+func unfit(srv *server.Server) error {
+	if health := srv.Healthz(nil); health.StatusCode == http.StatusServiceUnavailable {
+		return errors.New(health.Error)
+	}
+	return nil
 }
 
 // fetch returns the messages that a direct get finds. Unlike a consumer, it

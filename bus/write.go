@@ -172,6 +172,9 @@ func (b *Bus) publish(entries []*Entry, gen uint64) ([]*Entry, error) {
 			e.Gen, e.Stored = gen, time.Now().UTC()
 		}
 		last, err := b.store.append(batch)
+		if errors.Is(err, errNoAck) && b.endsAt(gen) {
+			last, err = gen, nil
+		}
 		if err == nil && last != gen {
 			err = damaged("entry %d was stored as %d", gen, last)
 		}

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -144,27 +145,37 @@ func kindOf[T api.Thing]() string {
 	return zero.Kind()
 }
 
-// All returns the things of one kind in the whole mesh, by origin and key.
-func All[T api.Thing](b *Bus) []Held[T] {
+func (b *Bus) entriesOf(kind string) []*Entry {
 	b.mu.RLock()
-	entries := slices.Clone(b.view.kinds[kindOf[T]()])
-	b.mu.RUnlock()
-	all := make([]Held[T], 0, len(entries))
-	for _, e := range entries {
-		if held, ok := hold[T](e); ok {
-			all = append(all, held)
+	defer b.mu.RUnlock()
+	return slices.Clone(b.view.kinds[kind])
+}
+
+func holding[T api.Thing](entries []*Entry) iter.Seq[Held[T]] {
+	return func(yield func(Held[T]) bool) {
+		for _, e := range entries {
+			if held, ok := hold[T](e); ok && !yield(held) {
+				return
+			}
 		}
 	}
-	return all
 }
+
+// All returns the things of one kind in the whole mesh, by origin and key.
+func All[T api.Thing](b *Bus) []Held[T] {
+	entries := b.entriesOf(kindOf[T]())
+	return slices.AppendSeq(make([]Held[T], 0, len(entries)), holding[T](entries))
+}
+
+// Each is All for a caller that keeps few of them. The loop may change the state.
+func Each[T api.Thing](b *Bus) iter.Seq[Held[T]] { return holding[T](b.entriesOf(kindOf[T]())) }
 
 // Own returns this machine's things of one kind, by key.
 func Own[T api.Thing](b *Bus) []T {
-	var own []T
-	for _, held := range All[T](b) {
-		if held.Origin == b.id {
-			own = append(own, held.Value)
-		}
+	entries := slices.DeleteFunc(b.entriesOf(kindOf[T]()), func(e *Entry) bool { return e.Origin != b.id })
+	own := slices.Grow([]T(nil), len(entries))
+	for held := range holding[T](entries) {
+		own = append(own, held.Value)
 	}
 	return own
 }

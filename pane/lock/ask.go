@@ -155,7 +155,7 @@ func (s *Service) release(ctx context.Context, req *api.LockReleaseRequest) (*ap
 // unless the present home has granted it since.
 func (s *Service) earlierHome(claim api.LockClaim) (origin string) {
 	home := s.homeUnder(s.setting())
-	for _, held := range s.binding() {
+	for held := range s.binding {
 		switch {
 		case held.Value.Key() != keyOf(claim):
 		case held.Origin == home:

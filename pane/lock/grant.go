@@ -31,9 +31,10 @@ func (s *Service) settle() error {
 	if err := s.adopt(nil); err != nil {
 		return err
 	}
-	for _, lock := range bus.Own[api.LockRecord](s.Bus) {
-		if s.over(lock, time.Now()) {
-			if err := s.Bus.Delete(lock, api.Event{}); err != nil {
+	now := time.Now()
+	for held := range bus.Each[api.LockRecord](s.Bus) {
+		if held.Origin == s.Bus.MachineID() && s.over(held.Value, now) {
+			if err := s.Bus.Delete(held.Value, api.Event{}); err != nil {
 				return err
 			}
 		}
@@ -42,9 +43,14 @@ func (s *Service) settle() error {
 		return nil
 	}
 	holders := map[string][]heldLock{}
-	for _, held := range s.binding() {
+	for _, w := range s.waiters {
+		holders[w.key] = nil
+	}
+	for held := range s.binding {
 		key := held.Value.Key()
-		holders[key] = append(holders[key], held)
+		if others, wanted := holders[key]; wanted {
+			holders[key] = append(others, held)
+		}
 	}
 	setting := s.setting()
 	s.waiters = slices.DeleteFunc(s.waiters, func(w *waiter) bool {

@@ -103,7 +103,7 @@ func (s *Service) move(_ context.Context, req *api.PeerLockMoveRequest) (*api.Pe
 	}
 	res.Setting = api.LockSetting{Home: req.To, Term: rise(old.Term, time.Now()), Settled: old.Settled, Floor: s.lastToken()}
 	// A Session's locks stay with the Session.
-	switch held := slices.DeleteFunc(s.binding(), func(l heldLock) bool { return l.Value.SessionID != "" }); {
+	switch held := slices.DeleteFunc(slices.Collect(s.binding), func(l heldLock) bool { return l.Value.SessionID != "" }); {
 	case old.Home == "" || req.Force:
 	case old.Home != s.Bus.MachineID():
 		return &api.PeerLockMoveResult{LockRedirect: api.LockRedirect{Moved: &old}}, nil

@@ -63,7 +63,12 @@ func (s *Service) Run(ctx context.Context) {
 		changed := s.Bus.Changed()
 		s.mu.Lock()
 		err := s.settle()
-		held := s.binding()
+		var first time.Time
+		for held := range s.binding {
+			if first.IsZero() || held.Value.ExpiresAt.Before(first) {
+				first = held.Value.ExpiresAt
+			}
+		}
 		s.mu.Unlock()
 		// Timers stand still while a machine sleeps, so none runs for long.
 		const recheck = 5 * time.Second
@@ -71,9 +76,8 @@ func (s *Service) Run(ctx context.Context) {
 		if err != nil {
 			s.Log.Warn("locks could not be brought up to date", "error", err)
 			changed, due = nil, time.After(recheck)
-		} else if len(held) > 0 {
-			first := slices.MinFunc(held, func(a, b heldLock) int { return a.Value.ExpiresAt.Compare(b.Value.ExpiresAt) })
-			due = time.After(min(recheck, time.Until(first.Value.ExpiresAt)))
+		} else if !first.IsZero() {
+			due = time.After(min(recheck, time.Until(first)))
 		}
 		select {
 		case <-changed:
@@ -93,20 +97,16 @@ func (s *Service) describe(held heldLock) *api.Lock {
 	return &lock
 }
 
-// binding returns the locks that this machine must respect: its own, and those
+// binding yields the locks that this machine must respect: its own, and those
 // that another home granted in a term that is not known to be over.
-func (s *Service) binding() (locks []heldLock) {
-	all := bus.All[api.LockRecord](s.Bus)
-	if len(all) == 0 {
-		return nil
-	}
-	settled, now := s.setting().Settled, time.Now()
-	for _, held := range all {
-		if held.Origin == s.Bus.MachineID() || held.Value.Term > settled && !s.over(held.Value, now) {
-			locks = append(locks, held)
+func (s *Service) binding(yield func(heldLock) bool) {
+	setting, now := sync.OnceValue(s.setting), time.Now()
+	for held := range bus.Each[api.LockRecord](s.Bus) {
+		binds := held.Origin == s.Bus.MachineID() || held.Value.Term > setting().Settled && !s.over(held.Value, now)
+		if binds && !yield(held) {
+			return
 		}
 	}
-	return locks
 }
 
 // over reports whether a lock has expired or its holder has ended. A holder that
@@ -127,6 +127,9 @@ func (s *Service) over(lock api.LockRecord, now time.Time) bool {
 
 // find looks up a Pane or panel by its id. gone says that it has been deleted.
 func find[T api.Thing](b *bus.Bus, id string) (thing T, found, gone bool) {
+	if id == "" {
+		return thing, false, false
+	}
 	_, origin, _ := api.ParseID(id)
 	// In this order, a thing that appears between the two is not taken for deleted.
 	_, known := bus.Last[T](b, origin, id)

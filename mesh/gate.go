@@ -78,7 +78,11 @@ type Conn struct {
 	Mine bool
 
 	node *Node
+	from net.Addr
 }
+
+// RemoteAddr implements net.Conn. Unlike the tunnel's own, it is not nil after a reset.
+func (c *Conn) RemoteAddr() net.Addr { return c.from }
 
 // Close implements net.Conn.
 func (c *Conn) Close() error {
@@ -90,6 +94,9 @@ func (c *Conn) Close() error {
 
 // whoIs asks the tailnet who is at an address. Its answer has no connection and no level yet.
 func (n *Node) whoIs(ctx context.Context, from net.Addr) (*Conn, error) {
+	if from == nil {
+		return nil, errors.New("it has reset the connection")
+	}
 	addr, err := netip.ParseAddrPort(from.String())
 	if err != nil {
 		return nil, err
@@ -106,6 +113,7 @@ func (n *Node) whoIs(ctx context.Context, from net.Addr) (*Conn, error) {
 		Name:     firstLabel(who.Node.Name),
 		Identity: Identity{who.Node.User, who.UserProfile.LoginName, who.Node.Tags},
 		node:     n,
+		from:     from,
 	}, nil
 }
 

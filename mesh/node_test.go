@@ -274,3 +274,34 @@ func TestCloseWithMoreConnectionsThanTheStackCanReset(t *testing.T) {
 		t.Fatal("Close hangs")
 	}
 }
+
+// The tunnel's connections lose their address when they are reset.
+func TestAConnectionThatIsResetBeforeOrAfterItsCheck(t *testing.T) {
+	net := tailnet(t)
+	laptop, devbox := join(t, net, "laptop", ""), join(t, net, "devbox", "")
+	greet(t, laptop, devbox)
+	listener, err := devbox.server.Listen("tcp", ":9")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	if _, err := laptop.dial(t.Context(), netip.AddrPortFrom(self(devbox).address(), 9)); err != nil {
+		t.Fatal(err)
+	}
+	raw, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	early := devbox.check(t.Context(), raw, []Level{Full})
+	abortConnections(laptop.server)
+	_ = raw.SetDeadline(time.Now().Add(generously))
+	if _, err := raw.Read(make([]byte, 1)); raw.RemoteAddr() != nil {
+		t.Fatalf("the connection was not reset: %v", err)
+	}
+	if early == nil || early.RemoteAddr() == nil {
+		t.Error("the admitted connection has no address")
+	}
+	if devbox.check(t.Context(), raw, []Level{Full}) != nil {
+		t.Error("a connection from nowhere was admitted")
+	}
+}

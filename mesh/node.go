@@ -6,7 +6,6 @@ package mesh
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -201,103 +200,6 @@ func lastPort(dir string) (port uint16) {
 func (n *Node) debugf(format string, args ...any) {
 	if n.log.Enabled(context.Background(), slog.LevelDebug) {
 		n.log.Debug(fmt.Sprintf(format, args...))
-	}
-}
-
-// follow keeps the view current.
-func (n *Node) follow(ctx context.Context) error {
-	news := make(chan struct{}, 1)
-	var listening sync.WaitGroup
-	defer listening.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	listening.Go(func() {
-		defer close(news)
-		// The backend drops a watcher that falls behind; the next one starts from the present.
-		for ctx.Err() == nil && n.listen(ctx, news) == nil {
-		}
-	})
-	for range news {
-		began := time.Now()
-		status, err := n.client.Status(ctx)
-		if err != nil {
-			return err
-		}
-		v := viewOf(status)
-		n.update(func() {
-			if v.State != Running {
-				v.Rejected = n.view.Rejected
-			}
-			n.view = v
-		})
-		// In a large tailnet news comes in bursts, and each look describes every peer.
-		select {
-		case <-time.After(min(10*time.Since(began), time.Second)):
-		case <-ctx.Done():
-		}
-	}
-	return errors.New("the tailnet node stopped reporting")
-}
-
-// listen signals news until its watcher ends. It fails only if it cannot begin.
-func (n *Node) listen(ctx context.Context, news chan<- struct{}) error {
-	watcher, err := n.client.WatchIPNBus(ctx, ipn.NotifyInitialState|ipn.NotifyInitialHealthState|ipn.NotifyPeerPatches|ipn.NotifyNoNetMap)
-	if err != nil {
-		return err
-	}
-	defer watcher.Close()
-	for {
-		note, err := watcher.Next()
-		if err != nil {
-			return nil
-		}
-		if note.ErrMessage != nil {
-			n.update(func() { n.view.Rejected = *note.ErrMessage })
-		}
-		select {
-		case news <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// update makes a change, works out each peer's standing afresh, and cuts the
-// connections that have lost theirs.
-func (n *Node) update(change func()) {
-	n.mu.Lock()
-	change()
-	n.view.Peers = slices.Clone(n.view.Peers)
-	for i := range n.view.Peers {
-		d := &n.view.Peers[i]
-		d.Mine, d.Level, d.Alive = n.view.Self.sameUser(d.Identity), admit(n.view.Self.Identity, d.Identity, n.allowed), n.alive[d.ID]
-	}
-	cut := n.outdated()
-	close(n.changed)
-	n.changed = make(chan struct{})
-	n.mu.Unlock()
-	for _, c := range cut {
-		c.Close()
-	}
-}
-
-// View returns the tailnet as it stands, and a channel that is closed when it may have changed.
-func (n *Node) View() (View, <-chan struct{}) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.view, n.changed
-}
-
-func (n *Node) awaitSelf(ctx context.Context) {
-	for {
-		v, changed := n.View()
-		if v.Self.ID != "" {
-			return
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
-		}
 	}
 }
 

@@ -83,12 +83,14 @@ var errNoAnswer = errors.New("it does not answer")
 func (l *link) keep(ctx context.Context) {
 	defer l.client.CloseIdle()
 	f := l.fleet
-	for ctx.Err() == nil {
+	for woken := false; ctx.Err() == nil; {
+		leave := l.awaitTurn(ctx, woken)
 		attempt, abort := context.WithCancel(mesh.InBackground(ctx))
 		f.mu.Lock()
 		l.abort = abort
 		f.mu.Unlock()
-		if hello, err := l.greet(attempt); err == nil {
+		hello, err := l.greet(attempt)
+		if leave(); err == nil {
 			l.follow(attempt, hello.MachineID)
 		}
 		abort()
@@ -98,10 +100,24 @@ func (l *link) keep(ctx context.Context) {
 		f.mu.Unlock()
 		select {
 		case <-l.wake:
+			woken = true
 		case <-time.After(rest):
+			woken = false
 		case <-ctx.Done():
 		}
 	}
+}
+
+// awaitTurn holds back only a device that should answer and has not. One that is offline
+// is seldom tried, and would keep the others waiting.
+func (l *link) awaitTurn(ctx context.Context, woken bool) (leave func()) {
+	l.fleet.mu.Lock()
+	silent := l.device.Online && errors.As(l.err, new(*wire.LinkError))
+	l.fleet.mu.Unlock()
+	if !silent {
+		return func() {}
+	}
+	return l.run.lanes.enter(ctx, woken, l.wake)
 }
 
 func (l *link) longestRest() time.Duration {

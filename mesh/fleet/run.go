@@ -24,6 +24,7 @@ type run struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	idle    idleCallers
+	lanes   lanes
 
 	// The rest is guarded by Fleet.mu.
 	view  mesh.View
@@ -35,7 +36,7 @@ type deviceKey struct{}
 // begin starts a run with the current settings. The caller holds changing.
 func (f *Fleet) begin(authKey string) *run {
 	s := f.current()
-	r := &run{id: api.NewToken(), began: time.Now().Round(0), links: map[string]*link{}}
+	r := &run{id: api.NewToken(), began: time.Now().Round(0), lanes: newLanes(), links: map[string]*link{}}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	r.node = mesh.Start(mesh.Config{
 		// A login is good for one control server, so trying another loses nothing.

@@ -114,6 +114,8 @@ func (s *store) create(machineID string, first uint64) error {
 		FirstSeq:           first,
 		AllowDirect:        true,
 		AllowAtomicPublish: true,
+		// The least allowed. No entry has a message id, yet each start reads this span again to find them.
+		Duplicates: 100 * time.Millisecond,
 	})
 	return err
 }

@@ -32,7 +32,7 @@ churn:
 # BENCH is a regular expression for some of them.
 BENCH ?= .
 bench:
-	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h ./test/bench
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./test/bench
 
 FUZZTIME ?= 15s
 fuzz:

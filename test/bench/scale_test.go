@@ -71,6 +71,14 @@ func listPanes(m *harness.Machine) api.PanesListResult {
 	return harness.JSON[api.PanesListResult](m, "panes", "list")
 }
 
+func listsAll(m *harness.Machine, panes, renamed int) bool {
+	var remarks strings.Builder
+	list := m.Cmd("panes", "list")
+	list.Stderr = &remarks
+	rows, err := list.Output()
+	return err == nil && remarks.Len() == 0 && strings.Count(string(rows), "\n") == 1+panes && strings.Count(string(rows), "\nrenamed-") == renamed
+}
+
 func BenchmarkFiftyMachines(b *testing.B) {
 	const machines, each = 50, 20
 	var names []string
@@ -92,15 +100,15 @@ func BenchmarkFiftyMachines(b *testing.B) {
 	addPanes(b, alone, 1, "cat")
 	// agree waits until every machine lists every Pane, so many of them renamed, and none as stale.
 	agree := func(renamed int) {
+		// A slow host should give a figure too, so it gets longer than a test would.
+		deadline := time.Now().Add(10 * time.Minute)
 		for _, m := range w.Machines {
-			harness.Eventually(b, m.Name+" agrees", func() bool {
-				var remarks strings.Builder
-				list := m.Cmd("panes", "list")
-				list.Stderr = &remarks
-				rows, err := list.Output()
-				return err == nil && remarks.Len() == 0 &&
-					strings.Count(string(rows), "\n") == 1+machines*each && strings.Count(string(rows), "\nrenamed-") == renamed
-			})
+			for !listsAll(m, machines*each, renamed) {
+				if time.Now().After(deadline) {
+					b.Fatal(m.Name, " does not agree")
+				}
+				time.Sleep(100 * time.Millisecond)
+			}
 		}
 	}
 	agree(0)

@@ -180,7 +180,7 @@ func BenchmarkGrowthOfLocks(b *testing.B) {
 	first := api.OnLock{Name: "db", Note: "first"}
 	growthOf(b, "list", both, 25, oneCall(api.LockList, api.LockListRequest{}))
 	growthOf(b, "acquire-and-release", both, 25, allOf(func(s sized) { acquire(s, first); release(s, first) }))
-	growthOf(b, "queue", both, 1, func(s sized) time.Duration {
+	growthOf(b, "queue", both, 3, func(s sized) time.Duration {
 		acquire(s, first)
 		return s.fromEvent(func(i int) {
 			mine := api.OnLock{Name: "db", Note: fmt.Sprint("waiter", i)}

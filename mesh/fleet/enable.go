@@ -23,7 +23,12 @@ const (
 func (f *Fleet) Status() api.WorkspaceStatus {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.status()
+	s := f.status()
+	// Just after a start, nothing says yet that the network is at fault.
+	if v := f.view(); !f.started() && v.Problem+v.Rejected == "" {
+		s.Fix = "runpane workspace list"
+	}
+	return s
 }
 
 func (f *Fleet) status() api.WorkspaceStatus {
@@ -43,8 +48,6 @@ func (f *Fleet) status() api.WorkspaceStatus {
 		s.Reason, s.Fix = "this machine awaits approval on the tailnet", "have an admin of the tailnet approve "+f.name()
 	case v.Rejected != "":
 		s.Reason = "the tailnet refused this machine's login: " + v.Rejected
-	case v.Problem == "" && !f.started():
-		s.Reason, s.Fix = "this machine is still connecting to the tailnet", "runpane workspace list"
 	default:
 		s.Reason = strings.TrimSuffix("this machine is still connecting to the tailnet: "+v.Problem, ": ")
 		s.Fix = "check that this machine can reach " + cmp.Or(f.settings.ControlURL, "Tailscale")

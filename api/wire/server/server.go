@@ -73,7 +73,9 @@ func serve(w http.ResponseWriter, r *http.Request, cmd *api.Command, c api.Calle
 	req, in, err := readRequest(r, cmd)
 	err = cmp.Or(full, err)
 	if in != nil {
-		_ = control.EnableFullDuplex() // Only HTTP/2 lacks it, and is always duplex.
+		if !framed {
+			_ = control.EnableFullDuplex() // Only HTTP/2 lacks it, and is always duplex.
+		}
 		defer func() {
 			_ = control.SetReadDeadline(time.Now().Add(drainTime))
 			if in.Drain() != nil {

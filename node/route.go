@@ -24,19 +24,7 @@ func (n *Node) route(ctx context.Context, c *api.Command, req api.Request, res a
 	case isPeer && !visitor.Relayed:
 		return api.Errorf(api.CodeNotFound, "that is not on %s, and a request is forwarded only once", n.fleet.Name())
 	}
-	return n.postpone(n.forward(ctx, machine, c, req, res, s), machine, c, req, res)
-}
-
-// postpone leaves in the outbox a request that can wait for a machine which is asleep.
-func (n *Node) postpone(failure error, machine string, c *api.Command, req api.Request, res api.Result) error {
-	if patient, ok := req.(api.Patient); !ok || !patient.WaitsForMachine() || !api.Is(failure, api.CodeUnreachable, api.CodeOutcomeUnknown) {
-		return failure
-	}
-	// An agent that is asking something, or holds a draft, will take it later.
-	id, err := n.outbox.Post(c, req, api.CodeRefused)
-	*res.Head() = api.Done
-	res.(api.Postponable).Postpone(api.Postponed{OpID: id, Machine: n.fleet.Locate(machine).Machine})
-	return err
+	return n.postpone(ctx, n.forward(ctx, machine, c, req, res, s), machine, c, req, res)
 }
 
 // identify tells a request which repository its caller stands in, where that matters.

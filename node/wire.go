@@ -52,7 +52,7 @@ func (n *Node) wire() (err error) {
 		Roster: n.roster, Caller: caller,
 	}
 	n.outbox = outbox.Open(outbox.Config{
-		Dir: dir, Caller: caller, Changed: n.bus.Changed, Log: n.log,
+		Dir: dir, Caller: courier{n}, Changed: n.fleet.Changed, Log: n.log,
 		Reachable: func(machineID string) bool { return !n.fleet.Locate(machineID).Stale },
 	})
 	history := &commits.Service{Dir: dir, Login: n.login, Roster: n.roster, Caller: caller}

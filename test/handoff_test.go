@@ -209,6 +209,10 @@ func TestHandoffByNote(t *testing.T) {
 	}
 	devbox.Kill()
 	devbox.OK("daemon", "start")
+	// These take longer than the outbox's own try, which fails as they do.
+	for range 2 {
+		devbox.Fails(api.CodeUnreachable, "panels", "screen", "--panel", sender.PanelID)
+	}
 	awaitText(laptop, sender.PanelID, "parser-finished")
 }
 

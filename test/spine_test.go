@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"panemesh/api"
 	"panemesh/test/harness"
@@ -27,9 +28,9 @@ func createPane(m *harness.Machine, name string, flags ...string) api.CreatedPan
 	return harness.JSON[api.PanesCreateResult](m, args...).Items[0]
 }
 
-// awaitText waits for text on a panel's screen.
+// awaitText waits for text on a panel's screen. The wait ends before the harness's, so that a failure shows the screen.
 func awaitText(m *harness.Machine, panel, text string) {
-	m.OK("panels", "wait", "--panel", panel, "--contains", text, "--timeout-ms", harness.Patience.String())
+	m.OK("panels", "wait", "--panel", panel, "--contains", text, "--timeout-ms", (harness.Patience - 10*time.Second).String())
 }
 
 func firstPanel(m *harness.Machine, pane string) api.Panel {

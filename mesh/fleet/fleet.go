@@ -157,6 +157,13 @@ func (f *Fleet) store(s settings) error {
 	return nil
 }
 
+// Changed returns a channel that is closed when a machine may have come or gone.
+func (f *Fleet) Changed() <-chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.changed
+}
+
 // notify wakes those who wait for a change. The caller holds mu.
 func (f *Fleet) notify() {
 	close(f.changed)

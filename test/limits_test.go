@@ -57,6 +57,8 @@ func TestAtAndPastEachLimit(t *testing.T) {
 		return m.Write("request.json", string(text))
 	}
 	words := func(words ...string) []string { return words }
+	// Under the race detector, many megabytes of JSON take minutes.
+	long := os.Getenv("PANEMESH_LONG") != ""
 	acquire := words("lock", "acquire", "--ttl", "1m")
 	for _, c := range []struct {
 		row    string
@@ -115,8 +117,10 @@ func TestAtAndPastEachLimit(t *testing.T) {
 	} {
 		figures, code := limitsOf(t, c.row)
 		n := figures[c.figure]
-		if r := m.Run(c.args(n)...); r.Code != 0 {
-			t.Errorf("%s, at %d: %v", c.row, n, r)
+		if n <= 1<<20 || long {
+			if r := m.Run(c.args(n)...); r.Code != 0 {
+				t.Errorf("%s, at %d: %v", c.row, n, r)
+			}
 		}
 		over := c.args(n + 1)
 		r := m.Run(slices.Insert(over, 0, "--json")...)
@@ -127,7 +131,9 @@ func TestAtAndPastEachLimit(t *testing.T) {
 
 	// Each of these is within its own limit, and the sum is not.
 	_, code := limitsOf(t, "A request, as JSON")
-	m.Fails(code, "panels", "submit", "--panel", "sink", "--as-file-pointer", "--input-file", m.Write("input", strings.Repeat("<", 16<<20)), "--yes")
+	if long {
+		m.Fails(code, "panels", "submit", "--panel", "sink", "--as-file-pointer", "--input-file", m.Write("input", strings.Repeat("<", 16<<20)), "--yes")
+	}
 	_, code = limitsOf(t, "The attachments")
 	half := file(api.MaxAttachments/2 + 1)
 	m.Fails(code, "agents", "send", "work", "--text", "look", "--attach", half, "--attach", half, "--yes")

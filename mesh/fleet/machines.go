@@ -144,9 +144,7 @@ func (f *Fleet) describeSelf() error {
 func (f *Fleet) keepRecords() {
 	saved := f.remembered()
 	for failing := false; ; {
-		f.mu.Lock()
-		changed := f.changed
-		f.mu.Unlock()
+		changed := f.Changed()
 		next, err := f.recordLinks()
 		if known := f.remembered(); err == nil && !reflect.DeepEqual(known, saved) {
 			if err = f.saveMachines(known); err == nil {

@@ -92,6 +92,17 @@ func (n *Node) tunnel(d Device) (established bool, received uint64) {
 	return !peer.LastHandshake().IsZero(), peer.RxBytes()
 }
 
+// Received counts the bytes that have come from a device, on any connection or none. It starts again with the tunnel.
+func (n *Node) Received(device string) uint64 {
+	v, _ := n.View()
+	d, ok := v.Peer(device)
+	if !ok {
+		return 0
+	}
+	_, received := n.tunnel(d)
+	return received
+}
+
 // resetTunnel spares a handshake that another dial has only just begun.
 func (n *Node) resetTunnel(d Device) {
 	n.mu.Lock()

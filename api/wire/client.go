@@ -22,7 +22,7 @@ type Client struct {
 }
 
 // NewClient returns a client that gives up on a daemon which says nothing, not
-// even a keep-alive, for as long as patience. dial must bound itself.
+// even a keep-alive, for as long as patience. dial must bound itself, unless the call has a Pulse.
 func NewClient(dial func(context.Context) (net.Conn, error), patience time.Duration) *Client {
 	return &Client{conns: conns{dial: dial}, patience: patience}
 }
@@ -47,6 +47,13 @@ type beatKey struct{}
 // WithBeat has a call made with the context ask for keep-alives only that often, and be as much more patient.
 func WithBeat(ctx context.Context, beat time.Duration) context.Context {
 	return context.WithValue(ctx, beatKey{}, beat)
+}
+
+type pulseKey struct{}
+
+// WithPulse has a call made with the context, its dial included, wait out a stall for as long as there is a pulse.
+func WithPulse(ctx context.Context, pulse Pulse) context.Context {
+	return context.WithValue(ctx, pulseKey{}, pulse)
 }
 
 // LinkError says that no answer came.
@@ -76,6 +83,9 @@ func (c *Client) Call(parent context.Context, cmd *api.Command, req api.Request,
 	x.beat, _ = ctx.Value(beatKey{}).(time.Duration)
 	x.guard = &watchdog{patience: c.patience + max(x.beat-frame.Beat, 0), bark: func() { cancel(ErrSilent) }}
 	defer x.guard.stop()
+	if x.guard.pulse, _ = ctx.Value(pulseKey{}).(Pulse); x.guard.pulse != nil {
+		x.guard.start()
+	}
 
 	err := x.run(ctx, cmd, req, res, s)
 	var answered *api.Error

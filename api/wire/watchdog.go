@@ -12,13 +12,23 @@ import (
 type watchdog struct {
 	patience time.Duration
 	bark     func()
+	// pulse may be nil.
+	pulse Pulse
 
 	mu      sync.Mutex
 	timer   *time.Timer
 	waiting bool
-	silence time.Duration
-	stopped bool
+	// silence is the connection's. mute is the part of it in which the pulse was missing too.
+	silence, mute time.Duration
+	stopped       bool
 }
+
+// Pulse reports whether anything at all has come from the daemon since it was last asked. One
+// connection can stall for seconds, behind lost packets or a busy machine's queue, while that goes on.
+type Pulse func() bool
+
+// LongestStall is how long a connection may be silent while its daemon has a pulse.
+const LongestStall = 30 * time.Second
 
 // tickEvery is half a second, or more for one that is very patient.
 func (w *watchdog) tickEvery() time.Duration { return max(500*time.Millisecond, w.patience/8) }
@@ -26,7 +36,7 @@ func (w *watchdog) tickEvery() time.Duration { return max(500*time.Millisecond, 
 func (w *watchdog) start() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.waiting, w.silence = true, 0
+	w.waiting, w.silence, w.mute = true, 0, 0
 	if w.timer == nil && !w.stopped {
 		w.timer = time.AfterFunc(w.tickEvery(), w.tick)
 	}
@@ -35,18 +45,23 @@ func (w *watchdog) start() {
 func (w *watchdog) pause() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.waiting, w.silence = false, 0
+	w.waiting, w.silence, w.mute = false, 0, 0
 }
 
 func (w *watchdog) tick() {
+	heard := w.pulse != nil && w.pulse()
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if heard {
+		w.mute = 0
+	}
 	if w.waiting {
 		w.silence += w.tickEvery()
+		w.mute += w.tickEvery()
 	}
 	switch {
 	case w.stopped:
-	case w.silence >= w.patience:
+	case w.mute >= w.patience, w.silence >= max(w.patience, LongestStall):
 		w.bark()
 	default:
 		w.timer.Reset(w.tickEvery())

@@ -12,11 +12,8 @@ import (
 	"panemesh/mesh"
 )
 
-// These keep a command aimed at a stopped machine under 5 s.
-const (
-	patience    = 3500 * time.Millisecond
-	dialTimeout = 3 * time.Second
-)
+// patience keeps a command aimed at a stopped machine under 5 s.
+const patience = 3500 * time.Millisecond
 
 // A keep-alive each second from every peer is most of what a large mesh costs at rest. So beyond
 // smallMesh peers a journal sends one each slowBeat, and a hint that a peer has gone is checked at once.
@@ -133,7 +130,11 @@ func (l *link) longestRest() time.Duration {
 
 // greet asks the device which machine it is, and records the answer or its lack.
 func (l *link) greet(ctx context.Context) (*api.Hello, error) {
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limit := patience
+	if l.client.peerRun() != "" {
+		limit = wire.LongestStall
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	hello, err := api.PeerHello.Call(limited, l.client, &api.HelloRequest{Run: l.run.id})
 	f := l.fleet
@@ -144,7 +145,7 @@ func (l *link) greet(ctx context.Context) (*api.Hello, error) {
 		return nil, ctx.Err()
 	case l.run.ctx.Err() != nil || l.run.links[l.device.ID] != l:
 		return nil, &wire.LinkError{Err: errOffTailnet}
-	case errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, wire.ErrSilent):
 		err = &wire.LinkError{Err: errNoAnswer}
 	case api.Is(err, api.CodeUnreachable):
 		err = &wire.LinkError{Err: errStopped}

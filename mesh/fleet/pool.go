@@ -28,9 +28,10 @@ type pool struct {
 	// open counts connections, and busy the calls that have one.
 	open, busy int
 	reserving  bool
-	// These two are of the time since the link last broke: the machine may have moved, or been downgraded.
+	// These three are of the time since the link last broke: the machine may have moved, or been downgraded.
 	quickest time.Duration
 	unpacks  bool
+	run      string
 }
 
 func newPool(ctx context.Context, r *run, device string) *pool {
@@ -52,7 +53,7 @@ func (c *datedConn) Close() error {
 }
 
 func (p *pool) dial(ctx context.Context) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.life, cancel)()
 	began := time.Now()
@@ -85,11 +86,29 @@ func (p *pool) took(d time.Duration) {
 
 func (p *pool) far() bool { return p.quickest >= farTrip }
 
+// peerRun names the run of the daemon that last answered a hello, unless the link has broken since.
+func (p *pool) peerRun() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.run
+}
+
+// pulse listens to the whole tunnel. Only a daemon that was answering when the call began has one: packets
+// from its next run say nothing of the old connection, nor do those of a device that our dials never reach.
+func (p *pool) pulse() wire.Pulse {
+	run, seen := p.peerRun(), uint64(0)
+	return func() bool {
+		before := seen
+		seen = p.node.Received(p.device)
+		return seen != before && seen != 0 && run != "" && run == p.peerRun()
+	}
+}
+
 // Call implements api.Caller.
 func (p *pool) Call(ctx context.Context, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
 	var sent time.Time
 	isHello := cmd == api.PeerHello.Command
-	err := p.client.Call(wire.WithTrace(ctx, func(net.Conn) {
+	err := p.client.Call(wire.WithTrace(wire.WithPulse(ctx, p.pulse()), func(net.Conn) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if sent.IsZero() {
@@ -109,6 +128,7 @@ func (p *pool) Call(ctx context.Context, cmd *api.Command, req api.Request, res 
 		p.took(time.Since(sent))
 		if hello, ok := res.(*api.Hello); ok {
 			repack, p.unpacks = hello.Unpacks && !p.unpacks && p.far(), hello.Unpacks
+			p.run = hello.Run
 		}
 	}
 	p.mu.Unlock()
@@ -136,7 +156,7 @@ func (p *pool) reserve() {
 // CloseIdle drops the connections that no call is using, and what was learnt over them.
 func (p *pool) CloseIdle() {
 	p.mu.Lock()
-	p.quickest, p.unpacks = 0, false
+	p.quickest, p.unpacks, p.run = 0, false, ""
 	p.node.NoteRoundTrip(p.device, 0)
 	p.mu.Unlock()
 	p.client.CloseIdle()

@@ -11,6 +11,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/api/wire"
 	"panemesh/mesh"
 	"panemesh/mesh/sandbox"
 )
@@ -74,6 +75,29 @@ func TestSilentPeer(t *testing.T) {
 	eventually(t, "the down event", func() bool { return laptop.linkEvents() == "machine.up machine.down" })
 	net.Heal()
 	eventually(t, "it heals", func() bool { return laptop.has(pane) && laptop.linkEvents() == "machine.up machine.down machine.up" })
+}
+
+func TestAPulseIsOfOneRun(t *testing.T) {
+	_, laptop, devbox := pair(t)
+	current := func() (pulse wire.Pulse) {
+		eventually(t, "a pulse", func() bool {
+			laptop.mu.Lock()
+			defer laptop.mu.Unlock()
+			if l := laptop.machines[devbox.id()].link; l != nil {
+				pulse = l.client.pulse()
+			}
+			return pulse != nil && pulse()
+		})
+		return pulse
+	}
+	old := current()
+	eventually(t, "a moment with no packet", func() bool { return !old() })
+	devbox = devbox.restart()
+	pane := devbox.addPane("anew")
+	eventually(t, "the next run is followed", func() bool { return laptop.has(pane) })
+	if current(); old() {
+		t.Error("the next run keeps a call to the last one waiting")
+	}
 }
 
 func TestALargeMeshStillNoticesWhoGoes(t *testing.T) {
@@ -187,8 +211,10 @@ func TestGuest(t *testing.T) {
 	if id, err := guest.Resolve("host"); id != host.id() {
 		t.Fatal(id, err)
 	}
-	if err := guest.Call(t.Context(), host.id(), api.WorkspaceList.Command, &api.Empty{}, new(api.WorkspaceListResult), api.IO{}); err != nil {
-		t.Fatal(err)
+	var seen api.WorkspaceListResult
+	err = guest.Call(t.Context(), host.id(), api.WorkspaceList.Command, &api.Empty{}, &seen, api.IO{})
+	if err != nil || seen.Self.ID != host.id() || len(seen.Machines) > 0 {
+		t.Fatalf("the guest sees %+v, %v", seen, err)
 	}
 	wantError(t, guest.reload(host.id(), ""), api.CodeForbidden, "needs full access")
 	eventually(t, "the guest has tried the journal", func() bool { return guest.row("host").Joined })

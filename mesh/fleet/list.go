@@ -22,6 +22,10 @@ func (f *Fleet) list(ctx context.Context, _ *api.Empty) (*api.WorkspaceListResul
 	self.Name, self.ID, self.OS, self.Info, self.Workspace = f.name(), f.cfg.Bus.MachineID(), osName(info.OS), &info, &status
 	self.Self, self.Mine, self.Online, self.Joined, self.LastSeen = true, true, status.State == stateOn, status.State == stateOn, time.Time{}
 	res := &api.WorkspaceListResult{Outcome: api.Done, Self: self, Machines: []api.Machine{}, Reach: f.reach("")}
+	if visitor, _ := api.VisitorOf(ctx); visitor.Access == api.Read {
+		res.Reach = f.reach(self.ID)
+		return res, nil
+	}
 
 	for _, d := range view.Peers {
 		row := rowOf(d)

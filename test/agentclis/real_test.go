@@ -69,6 +69,8 @@ func TestDialogs(t *testing.T) {
 		r.AwaitReport("state=blocked.*kind=permission")
 		r.answer("permission", labelled(`^No`))
 		r.AwaitReport("state=idle")
+		// The report comes before the dialog has left the screen.
+		r.awaitState(api.Idle, "")
 		r.wantFile("denied", false)
 
 		r.Paste("[permission:allowed]", r.entry.SubmitKey)

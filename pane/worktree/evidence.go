@@ -132,7 +132,7 @@ func (c Checkout) examineModules(ctx context.Context, modules string, e *api.Uns
 		if err != nil || entry.Name() != "objects" || !exists(filepath.Join(dir, "HEAD")) {
 			return ctx.Err()
 		}
-		own, err := c.run(ctx, dir, append([]string{"--git-dir", dir, "--work-tree", dir}, ownCommit...)...)
+		own, err := c.ownCommit(ctx, dir, "--git-dir", dir, "--work-tree", dir)
 		if own != "" {
 			e.UnpushedRepositories = append(e.UnpushedRepositories, strings.TrimPrefix(dir, modules+"/"))
 		}
@@ -140,8 +140,17 @@ func (c Checkout) examineModules(ctx context.Context, modules string, e *api.Uns
 	})
 }
 
-// ownCommit prints a commit that a repository has from nowhere else, if there is one.
-var ownCommit = []string{"rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "refs/stash", "--not", "--remotes", "--tags", "--"}
+// ownCommit returns a commit that a repository has from nowhere else, if there is one. Git does not
+// know which tags were fetched, so a tag vouches only for a detached HEAD, as in a clone of a release.
+func (g Git) ownCommit(ctx context.Context, dir string, options ...string) (string, error) {
+	first := func(revisions ...string) (string, error) {
+		return g.run(ctx, dir, slices.Concat(options, []string{"rev-list", "--max-count=1", "--ignore-missing"}, revisions, []string{"--"})...)
+	}
+	if own, err := first("--branches", "refs/stash", "--not", "--remotes"); own != "" || err != nil {
+		return own, err
+	}
+	return first("HEAD", "--not", "--remotes", "--tags")
+}
 
 func (c Checkout) examineRepo(ctx context.Context, dir, name, outerGitDir string, e *api.Unshared) error {
 	found, err := c.changes(ctx, dir, extra{})
@@ -153,7 +162,7 @@ func (c Checkout) examineRepo(ctx context.Context, dir, name, outerGitDir string
 	if err != nil || !strings.HasPrefix(common, c.Path+"/") && !strings.HasPrefix(common, outerGitDir+"/") {
 		return err // Its commits are kept somewhere that stays.
 	}
-	own, err := c.run(ctx, dir, ownCommit...)
+	own, err := c.ownCommit(ctx, dir)
 	if remotes, _ := c.run(ctx, dir, "remote"); own != "" || remotes == "" && found.head != "" {
 		e.UnpushedRepositories = append(e.UnpushedRepositories, name)
 	}

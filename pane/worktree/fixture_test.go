@@ -96,6 +96,12 @@ func (f *fixture) create(req Request) Plan {
 	return p
 }
 
+func (f *fixture) checkout(req Request) Checkout {
+	f.t.Helper()
+	p := f.create(req)
+	return Checkout{Git: f.Git, ID: "pane_" + p.Branch, Repo: f.repo, Path: p.Path, Branch: p.Branch, Base: p.Base}
+}
+
 // state is all that a failed or undone Create must leave as it was.
 func (f *fixture) state() string {
 	folders, _ := filepath.Glob(filepath.Join(f.parent, "*"))

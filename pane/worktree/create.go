@@ -106,7 +106,7 @@ func (g Git) populate(ctx context.Context, p Plan) error {
 	if _, err := g.run(ctx, p.Repo, "worktree", "add", "--quiet", "--no-track", "-b", p.Branch, p.Path, p.Commit); err != nil {
 		return err
 	}
-	return g.copyIncluded(ctx, p.Repo, p.Path)
+	return g.copyIncluded(ctx, p.Repo, p.Repo, p.Path)
 }
 
 // undo removes only this worktree's record: pruning would take those of disks that are not mounted.

@@ -118,7 +118,7 @@ func FuzzInclude(f *testing.F) {
 		}
 		x := x.within(t)
 		x.write(x.repo, includeFile, text)
-		got, err := x.included(t.Context(), x.repo)
+		got, err := x.included(t.Context(), x.repo, x.repo)
 		x.must(err)
 		want := fields(x.git(x.repo, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+includeFile), 0)
 		equal(t, fmt.Sprintf("%q", union(got)), fmt.Sprintf("%q", union(want)))

@@ -21,11 +21,12 @@ const includeFile = ".worktreeinclude"
 // defaultInclude leaves out folders, since .env is also a name for a Python environment.
 var defaultInclude = []string{".env*", "!.env*/"}
 
-func (g Git) copyIncluded(ctx context.Context, repo, worktree string) error {
+// copyIncluded copies the ignored files of a checkout that the includeFile in the folder rules names.
+func (g Git) copyIncluded(ctx context.Context, repo, rules, worktree string) error {
 	if inside, err := g.run(ctx, repo, "rev-parse", "--is-inside-work-tree"); inside != "true" {
 		return err
 	}
-	files, err := g.included(ctx, repo)
+	files, err := g.included(ctx, repo, rules)
 	if err != nil {
 		return err
 	}
@@ -47,9 +48,9 @@ func (g Git) copyIncluded(ctx context.Context, repo, worktree string) error {
 	return nil
 }
 
-// included lists the files of a checkout that git ignores and the patterns name.
-func (g Git) included(ctx context.Context, repo string) (files []string, err error) {
-	patterns, err := readPatterns(filepath.Join(repo, includeFile))
+// included lists the files of a checkout that git ignores and the includeFile in the folder rules names.
+func (g Git) included(ctx context.Context, repo, rules string) (files []string, err error) {
+	patterns, err := readPatterns(filepath.Join(rules, includeFile))
 	if len(patterns) == 0 {
 		return nil, err
 	}

@@ -83,7 +83,8 @@ func (c Checkout) saveFiles(ctx context.Context, record, private string) (Saved,
 	if err := errors.Join(os.RemoveAll(private), os.MkdirAll(private, 0o700)); err != nil {
 		return saved, err
 	}
-	return saved, c.copyIncluded(ctx, c.Path, private)
+	// What the worktree was given at first is named by the primary checkout's file, which its branch may lack.
+	return saved, cmp.Or(c.copyIncluded(ctx, c.Path, c.Path, private), c.copyIncluded(ctx, c.Path, c.Repo, private))
 }
 
 // Remove takes a saved worktree away in one step, and can be repeated. EmptyTrash then frees the space.

@@ -77,7 +77,7 @@ func (c Checkout) checkOut(ctx context.Context, saved Saved, private string) (br
 		}
 	}
 	if !exists(private) {
-		return branch, c.copyIncluded(ctx, c.Repo, c.Path)
+		return branch, c.copyIncluded(ctx, c.Repo, c.Repo, c.Path)
 	}
 	return branch, copyTree(private, c.Path)
 }

@@ -77,7 +77,7 @@ func (g Git) Snapshot(ctx context.Context, dir string, ignored bool) (Snapshot, 
 	}
 	snap := Snapshot{Head: c.head, Branch: c.branch, Dirty: union(c.staged, c.unstaged, c.untracked)}
 	if ignored {
-		if snap.Ignored, err = g.included(ctx, dir); err != nil {
+		if snap.Ignored, err = g.included(ctx, dir, dir); err != nil {
 			return Snapshot{}, err
 		}
 		snap.Ignored = slices.DeleteFunc(snap.Ignored, func(name string) bool { return strings.HasSuffix(name, "/") })

@@ -177,6 +177,9 @@ func workerReadOnly(r workerRig) {
 	}
 	w := r.workers()[0]
 	wantSame(t, []any{w.PaneID, w.Branch, m.Git(r.issue.WorktreePath, "rev-parse", "HEAD")}, []any{r.issue.PaneID, "", head})
+	m.OK(onPaneArgs("archive", r.issue, "--force")...)
+	m.OK(onPaneArgs("restore", r.issue)...)
+	wantSame(t, len(harness.JSON[api.PanelsListResult](m, "panels", "list", "--pane", r.issue.PaneID).Panels), 1)
 }
 
 func workerBadInput(r workerRig) {

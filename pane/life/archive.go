@@ -89,11 +89,16 @@ func (s *Service) judge(ctx context.Context, d *dossier, req *api.PanesArchiveRe
 	return res, ctx.Err()
 }
 
-// tabs lists the panels that are safe to start again: a command of the user's might do harm a second time.
+// tabs lists the panels that are safe to start again: a command of the user's might do harm a second time,
+// and a worker would come back as a plain agent, which no guard keeps read-only.
 func (s *Service) tabs(ctx context.Context, paneID string) (tabs []tab) {
+	ofWorker := map[string]bool{}
+	for _, w := range bus.Own[api.WorkerRecord](s.Panes.Bus) {
+		ofWorker[w.PanelID] = true
+	}
 	for _, held := range s.Panes.Roster.Panels(paneID) {
 		p, err := s.Panes.Panel(ctx, api.Target{Panel: held.Value.ID})
-		if err != nil {
+		if err != nil || ofWorker[held.Value.ID] {
 			continue
 		}
 		next := p.Sequel(ctx)

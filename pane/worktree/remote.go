@@ -130,6 +130,14 @@ func (c Checkout) Push(ctx context.Context, lease bool) (change api.GitChange, e
 	if err != nil {
 		return change, err
 	}
+	trunk, err := c.trunk(ctx)
+	if err != nil {
+		return change, err
+	}
+	if up.tracking == trunk || up.ref == trunk {
+		return change, api.Errorf(api.CodeRefused, "%s is the base of this Pane, so nothing was pushed", short(trunk)).
+			WithNext("put the work on a branch of its own: git switch -c NAME; or, if you mean it, git push in %s", c.Path)
+	}
 	args := []string{"push", "--porcelain"}
 	if lease {
 		// A lease alone is void after any fetch, and other Panes fetch all the time.

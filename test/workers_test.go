@@ -101,8 +101,11 @@ func workerInOwnWorktree(r workerRig) {
 	wantSame(t, list[3].Branch, "own-worker-4")
 
 	m.Write(filepath.Join(list[1].WorktreePath, "unfinished"), "x")
+	m.Write(filepath.Join(list[3].WorktreePath, "pane.json"), `{"scripts": {"archive": "exit 1"}}`)
+	m.Git(list[3].WorktreePath, "add", ".")
+	m.Git(list[3].WorktreePath, "commit", "-qm", "a script that fails")
 	m.Git(m.Path("app"), "merge", "-q", r.issue.Branch)
-	wantIn(t, m.Run("panes", "archive", "--pane", "own", "--yes").Stderr, "own-worker-2 stays", "unfinished")
+	wantIn(t, m.Run("panes", "archive", "--pane", "own", "--yes").Stderr, "own-worker-2 stays", "unfinished", "own-worker-4: the archive script")
 	wantSame(t, []any{onDisk(list[1].WorktreePath), onDisk(list[2].WorktreePath), m.Git(m.Path("app"), "rev-parse", list[2].Branch)}, []any{true, false, list[2].Report.Head})
 }
 

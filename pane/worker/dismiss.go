@@ -24,7 +24,12 @@ func (s *Service) dismissing(archive api.Handler) api.Handler {
 			if _, inUse := find[api.PaneRecord](s, w.PaneID); !inUse || w.PaneID == w.Issue {
 				continue
 			}
-			if err := s.dismiss(ctx, w, req); err != nil {
+			warnings, err := s.dismiss(ctx, w, req)
+			for _, warning := range warnings {
+				warning.Message = "the Pane of the worker " + w.Name + ": " + warning.Message
+				res.Warnings = append(res.Warnings, warning)
+			}
+			if err != nil {
 				res.Warnings = append(res.Warnings, api.Warning{Code: "worker-kept", Message: fmt.Sprintf("the Pane of the worker %s stays: %v", w.Name, err)})
 			} else if req.DryRun {
 				res.Warnings = append(res.Warnings, api.Warning{Code: "worker-archived", Message: "the Pane of the worker " + w.Name + " would be archived too"})
@@ -35,9 +40,9 @@ func (s *Service) dismissing(archive api.Handler) api.Handler {
 }
 
 // dismiss archives a worker's Pane. Commits do not stand in the way, since its branch is kept; work in progress does.
-func (s *Service) dismiss(ctx context.Context, w api.WorkerRecord, issue *api.PanesArchiveRequest) error {
+func (s *Service) dismiss(ctx context.Context, w api.WorkerRecord, issue *api.PanesArchiveRequest) ([]api.Warning, error) {
 	if status := s.row(w).Status; !issue.Force && (status == api.Working.Word() || status == api.Blocked.Word()) {
-		return api.Errorf(api.CodeRefused, "it is %s", status)
+		return nil, api.Errorf(api.CodeRefused, "it is %s", status)
 	}
 	for force := issue.Force; ; force = true {
 		res, err := api.PanesArchive.Call(ctx, s.Panes.Caller, &api.PanesArchiveRequest{
@@ -45,10 +50,12 @@ func (s *Service) dismiss(ctx context.Context, w api.WorkerRecord, issue *api.Pa
 			Pane:   w.PaneID, Force: force, Sourced: issue.Sourced, Preview: issue.Preview,
 		})
 		switch {
-		case err != nil || res.Blocked == nil:
-			return err
+		case err != nil:
+			return nil, err
+		case res.Blocked == nil:
+			return res.Warnings, nil
 		case force || res.Blocked.Code != "unpushed-commits":
-			return api.Errorf(api.CodeRefused, "%s", res.Blocked.Message)
+			return nil, api.Errorf(api.CodeRefused, "%s", res.Blocked.Message)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/bus"
 	"panemesh/bus/durable"
 	"panemesh/exec"
 	"panemesh/pane"
@@ -55,6 +56,19 @@ func (s *Service) start(ctx context.Context, req *api.PeerWorkerStartRequest) (*
 		warnings = append(warnings, api.Warning{Code: b.Kind, Message: b.Message})
 	}
 	return &api.WorkerResult{Outcome: api.Done, Worker: s.row(w), Warnings: warnings, Next: api.WaitCommand(w.ID, nil)}, nil
+}
+
+// abandonStarts keeps a worker whose start died with the last daemon from being waited for. A retry starts it again.
+func (s *Service) abandonStarts() {
+	for _, w := range bus.Own[api.WorkerRecord](s.Panes.Bus) {
+		if !w.Starting {
+			continue
+		}
+		w.Starting = false
+		if err := s.Panes.Bus.Put(w, api.Event{}); err != nil {
+			s.Panes.Log.Warn("giving up a start that a crash cut short", "worker", w.ID, "error", err)
+		}
+	}
 }
 
 // diedAtStart is the failure of a worker whose program failed before it had taken its task.

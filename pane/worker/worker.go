@@ -25,8 +25,9 @@ type Service struct {
 	busy pane.Slots
 }
 
-// Register adds the handlers. That of `panes archive` must be there.
+// Register takes over what the last daemon left, and adds the handlers. That of `panes archive` must be there.
 func (s *Service) Register(h api.Handlers) {
+	s.abandonStarts()
 	h[api.PanesArchive.Command] = s.dismissing(h[api.PanesArchive.Command])
 	api.Report.Serve(h, s.report)
 	api.WorkerReport.Serve(h, s.workerReport)

@@ -80,8 +80,9 @@ func steps(last api.PullRequest, now seen, joined time.Time) (all []step) {
 	if next.HeadOID != last.HeadOID {
 		next.Checks, next.FailingChecks = "", nil
 	}
+	joined = joined.Truncate(time.Second)
 	tell := func(event string, news bool) {
-		if news && (known || !now.CreatedAt.Before(joined.Truncate(time.Second))) {
+		if news && (known || !now.CreatedAt.Before(joined) || !now.ClosedAt.Before(joined)) {
 			all = append(all, step{event, next})
 		}
 	}

@@ -38,6 +38,8 @@ func TestStepsTellEachChangeOnce(t *testing.T) {
 		{seen{Number: 1, State: "CLOSED"}, ""},
 		{seen{Number: 2, State: "OPEN", Mergeable: "CONFLICTING", StatusCheckRollup: failed, CreatedAt: joined}, "pr.conflicted pr.checks"},
 		{seen{Number: 2, State: "MERGED"}, "pr.merged"},
+		{seen{Number: 3, State: "MERGED", ClosedAt: joined.Add(-time.Minute)}, ""},
+		{seen{Number: 4, State: "MERGED", ClosedAt: joined.Add(time.Minute)}, "pr.merged"},
 	} {
 		// One step at a time, as if the daemon died after each.
 		var told []string

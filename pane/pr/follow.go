@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -49,26 +48,12 @@ func (f *Follower) members() (members []member) {
 
 // Run polls until ctx ends. While there is no such Pane it runs nothing.
 func (f *Follower) Run(ctx context.Context) {
-	for failures := 0; ctx.Err() == nil; {
-		changed := f.Panes.Bus.Changed()
-		var due <-chan time.Time
-		var trouble *string
-		if members := f.members(); len(members) > 0 {
-			if err := f.round(ctx, members); err == nil {
-				failures = 0
-			} else if failures++; errors.Is(err, errUnavailable) {
-				trouble = new(err.Error())
-			}
-			chosen, _ := settings.Load(f.Panes.Dir) // `daemon status` reports a bad file.
-			changed, due = nil, time.After(pause(cmp.Or(chosen.PullRequests.Interval.Duration, defaultInterval), failures, rand.Float64()))
-		}
-		f.trouble.Store(trouble)
-		select {
-		case <-changed:
-		case <-due:
-		case <-ctx.Done():
-		}
-	}
+	schedule{changed: f.Panes.Bus.Changed, members: f.members, round: f.round, interval: f.interval, trouble: &f.trouble}.run(ctx)
+}
+
+func (f *Follower) interval() time.Duration {
+	chosen, _ := settings.Load(f.Panes.Dir) // `daemon status` reports a bad file.
+	return cmp.Or(chosen.PullRequests.Interval.Duration, defaultInterval)
 }
 
 // round fails if gh is of no use, or if no Pane could be visited.

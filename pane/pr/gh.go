@@ -47,7 +47,7 @@ type seen struct {
 	StatusCheckRollup   []check
 }
 
-const seenFields = "number,url,title,state,headRefOid,createdAt"
+const seenFields = "number,url,title,state,headRefOid,createdAt,closedAt"
 
 func (g GH) run(ctx context.Context, result any, args ...string) error {
 	program, err := exec.LookPath(g.Env, "gh")
@@ -80,7 +80,7 @@ func (g GH) run(ctx context.Context, result any, args ...string) error {
 // list returns the pull requests from branches of one name, the newest first.
 func (g GH) list(ctx context.Context, branch string) (found []seen, err error) {
 	err = g.run(ctx, &found, "pr", "list", "--head", branch, "--state", "all", "--limit", "30",
-		"--json", seenFields+",closedAt,isCrossRepository,headRepositoryOwner")
+		"--json", seenFields+",isCrossRepository,headRepositoryOwner")
 	return found, err
 }
 

@@ -120,9 +120,16 @@ func TestPullRequestEvents(t *testing.T) {
 	devbox.Until("rate limited", "daemon", "status", "--json")
 	github.change(func() { github.limited = false })
 
+	github.change(func() { github.pull = mockPull{"OPEN", "1", "UNKNOWN", nil} })
+	devbox.Until("#7", "panes", "git-status", "--pane", "feature")
+	devbox.Git(feature.WorktreePath, "switch", "-qc", "other")
+	harness.Eventually(t, "the pull request of the branch before to be dropped", func() bool {
+		return !strings.Contains(devbox.OK("panes", "git-status", "--pane", "feature"), "#7")
+	})
+	devbox.Git(feature.WorktreePath, "switch", "-q", "feature")
+
 	failing := []string{"unit tests, linux", "FAILURE", "lint", "FAILURE", "docs", "SUCCESS"}
 	for _, pull := range []mockPull{
-		{"OPEN", "1", "UNKNOWN", nil},
 		{"OPEN", "1", "MERGEABLE", []string{"lint", "FAILURE", "docs", ""}},
 		{"OPEN", "1", "MERGEABLE", failing},
 		{"OPEN", "2", "CONFLICTING", failing},

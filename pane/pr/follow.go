@@ -82,16 +82,21 @@ func (f *Follower) visit(ctx context.Context, m member) error {
 	if err != nil {
 		return err
 	}
-	gh, branch := GH{Env: tree.Env, Dir: repo.Path}, tree.RemoteBranch(ctx)
+	last, _ := f.Panes.Roster.PullRequest(m.pane.ID)
+	// A detached HEAD, as in a rebase, has not left its branch for another.
+	gh, branch := GH{Env: tree.Env, Dir: repo.Path}, cmp.Or(tree.RemoteBranch(ctx), last.Branch)
 	if branch == "" {
 		return nil
 	}
-	last, _ := f.Panes.Roster.PullRequest(m.pane.ID)
 	now := seen{Number: last.Number, State: last.State}
 	if last.State != api.PROpen || last.Branch != branch {
 		found, err := gh.list(ctx, branch)
 		var ok bool
 		if now, ok = choose(found, repo.Identity.Remotes, m.pane.CreatedAt); !ok {
+			// That of the branch before is followed no further, and would stay open for ever.
+			if err == nil && last.State == api.PROpen {
+				return f.Panes.Bus.Delete(last, api.Event{})
+			}
 			return err
 		}
 	}

@@ -138,7 +138,9 @@ func sessionOrchestrator(t *testing.T, laptop, devbox *harness.Machine) {
 	devbox.OK("panels", "submit", "--panel", "hired", "--text", `echo "<$PANE_ORCHESTRATION_SESSION_ID>"`, "--yes")
 	awaitText(devbox, "hired", "<>")
 
+	worker := detachWorker(devbox, "hired", "scripted", "$ exit 0", "--read-only", "--parent", "lead")
 	pf := onSession(devbox, "set-agent", "lead", "--agent", "pf")
+	wantIn(t, devbox.OK("worker", "list", "--parent", "lead"), worker.ID)
 	wantSame(t, []any{len(pf.Session.PanelIDs), pf.PanelID == made.PanelID, pf.Session.LaunchCommand}, "[2 false ]")
 	awaitStatus(t, laptop, pf.PanelID, "ready")
 	laptop.OK("kill", pf.PanelID)

@@ -8,6 +8,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"panemesh/api"
@@ -117,6 +118,10 @@ func (s *Service) list(_ context.Context, req *api.WorkerListRequest) (*api.Work
 		}
 	}
 	parents := []string{req.Parent, s.parent(req.Parent)}
+	// A Session's workers may have been started by an orchestrator that it had before.
+	if session, err := roster.Session(api.Common{}, req.Parent); err == nil {
+		parents = slices.AppendSeq(parents, maps.Values(session.Value.PanelIDs))
+	}
 	res := &api.WorkerListResult{Outcome: api.Done, Workers: []api.Worker{}, Reach: roster.Machines.Reach(string(scope))}
 	for _, held := range bus.All[api.WorkerRecord](s.Panes.Bus) {
 		if w := held.Value; scope.Has(held.Origin) && (issue == "" || w.Issue == issue) && (req.Parent == "" || slices.Contains(parents, w.Parent)) {

@@ -91,6 +91,15 @@ func known[T any](s *Service, read func(*details) T) T {
 	return read(&s.details)
 }
 
+// remember stores a detail, unless the last follower left while it was fetched: nothing would then refresh it.
+func (s *Service) remember(store func(*details)) {
+	s.change(func() {
+		if len(s.followers) > 0 {
+			store(&s.details)
+		}
+	})
+}
+
 func (s *Service) fetchQuestions(ctx context.Context, view folded) {
 	// One machine that has just gone to sleep must not hold up the questions of the others.
 	var asking sync.WaitGroup
@@ -109,7 +118,7 @@ func (s *Service) fetchQuestions(ctx context.Context, view folded) {
 				if status, err := api.AgentsStatus.Call(ctx, s.Caller, &api.AgentsStatusRequest{OnAgent: api.OnAgent{Panel: panel.ID}, Limit: 1}); err == nil {
 					got.value = status.Question
 				}
-				s.change(func() { s.details.questions[panel.ID] = got })
+				s.remember(func(d *details) { d.questions[panel.ID] = got })
 			})
 		}
 	}
@@ -141,7 +150,7 @@ func (s *Service) readChanges(ctx context.Context, paneID string, gen uint64) {
 	} else if ctx.Err() != nil {
 		got.at = time.Time{}
 	}
-	s.change(func() { s.details.changes[paneID] = got })
+	s.remember(func(d *details) { d.changes[paneID] = got })
 }
 
 func (s *Service) fetchCosts(ctx context.Context, view folded) {
@@ -158,5 +167,5 @@ func (s *Service) fetchCosts(ctx context.Context, view folded) {
 			costs[pane.PaneID] = pane.EstimatedCostUSD
 		}
 	}
-	s.change(func() { s.details.costs, s.details.costsGen, s.details.costsAt = costs, gen, time.Now() })
+	s.remember(func(d *details) { d.costs, d.costsGen, d.costsAt = costs, gen, time.Now() })
 }

@@ -25,18 +25,19 @@ func (s *Service) createPanes(ctx context.Context, req *api.PanesCreateRequest) 
 		return nil, err
 	}
 	seed, specs := seedOf(req), req.Specs()
-	var previewed []string
+	var previewed []api.PaneRecord
 	b := batch{size: len(specs), single: req.Panes == nil, dryRun: req.DryRun, how: req.Opening}
 	res, err := b.run(ctx, func(i int, item *api.CreatedPane) (o opening, err error) {
 		order := paneOrder{
-			PaneSpec: specs[i], repo: repo, seed: fmt.Sprint(seed, "/", i), gitLimit: req.Timeout.Or(defaultGitLimit), taken: previewed,
+			PaneSpec: specs[i], repo: repo, seed: fmt.Sprint(seed, "/", i), gitLimit: req.Timeout.Or(defaultGitLimit), previewed: previewed,
 			session: req.SessionFor(req.From),
 		}
 		item.Name, item.Pinned = strings.TrimSpace(order.Name), *order.Pinned
 		var pane api.PaneRecord
 		if req.DryRun {
-			pane, o, err = s.previewPane(ctx, order)
-			previewed = append(previewed, pane.WorktreePath, pane.Branch)
+			if pane, o, err = s.previewPane(ctx, order); err == nil {
+				previewed = append(previewed, pane)
+			}
 		} else {
 			pane, o, err = s.createPane(ctx, order)
 		}
@@ -101,8 +102,8 @@ type paneOrder struct {
 	// session is the selector of the Session to join, if any.
 	session string
 	site    Site
-	// taken are the folders and branches of the Panes that a dry run has listed before this one.
-	taken []string
+	// previewed are the Panes that a dry run has listed before this one.
+	previewed []api.PaneRecord
 }
 
 func (s *Service) previewPane(ctx context.Context, order paneOrder) (api.PaneRecord, opening, error) {

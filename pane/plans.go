@@ -33,7 +33,10 @@ func (s *Service) planPane(ctx context.Context, order paneOrder) (panePlan, erro
 	}
 	request := worktree.Request{
 		Repo: order.repo.Path, Parent: filepath.Join(chosen.Worktrees.Dir, folderOf(order.repo)),
-		Name: nameOf(order.PaneSpec), Branch: order.Branch, Base: order.BaseBranch, Taken: slices.Clone(order.taken),
+		Name: nameOf(order.PaneSpec), Branch: order.Branch, Base: order.BaseBranch,
+	}
+	for _, pane := range order.previewed {
+		request.Taken, request.Planned = append(request.Taken, pane.WorktreePath), append(request.Planned, pane.Branch)
 	}
 	panes := slices.Clone(bus.Own[api.PaneRecord](s.Bus))
 	for _, archived := range bus.Own[api.ArchivedPane](s.Bus) {

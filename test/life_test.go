@@ -299,11 +299,12 @@ func createManyPanes(r lifeRig) {
 		}
 	}
 	request := "\ufeff{\"repo\": {\"name\": \"many\"},\r\n" + `"panes": [{"name": "a", "branch": "main/a", "tool": {"command": "true"}},
-		{"name": "b", "branch": "feat/b", "pinned": false, "tool": {"command": "true"}}]}`
+		{"name": "b", "branch": "feat/b", "pinned": false, "tool": {"command": "true"}}, {"name": "c", "branch": "feat/b", "tool": {"command": "true"}}]}`
 	for _, flag := range []string{"--dry-run", "--yes"} {
 		out := r.owner.WithStdin(request).Run("panes", "create", "--from-json", "-", "--json", flag)
 		items := harness.Decode[api.PanesCreateResult](r.t, out.Stdout).Items
 		r.same([]any{out.Code, items[0].Error.Code, items[1].OK, items[1].Pinned, onDisk(items[1].WorktreePath)}, []any{1, "conflict", true, false, flag == "--yes"})
+		r.has(fmt.Sprint(items[2].Error), `"feat/b" already exists`)
 	}
 	distinct := map[any]bool{}
 	for _, pane := range harness.JSON[api.PanesListResult](r.owner, "panes", "list", "--repo", r.name).Panes {

@@ -25,6 +25,8 @@ type Request struct {
 	Base string
 	// Taken are the paths and branches of other Panes, which may not exist at the moment.
 	Taken []string
+	// Planned are branches that will exist by the time this one is made.
+	Planned []string
 }
 
 // Plan is a worktree to be made. Stored before Create, it lets a crashed one be taken up again.
@@ -54,7 +56,7 @@ func (g Git) Plan(ctx context.Context, req Request) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	if req.Branch != "" {
+	if branches = append(branches, req.Planned...); req.Branch != "" {
 		if err := g.checkNewBranch(ctx, req.Repo, req.Branch, branches); err != nil {
 			return Plan{}, err
 		}

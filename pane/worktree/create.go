@@ -109,6 +109,25 @@ func (g Git) populate(ctx context.Context, p Plan) error {
 	return g.copyIncluded(ctx, p.Repo, p.Repo, p.Path)
 }
 
+// addFromSnapshot checks out a snapshot's index at once. To change the index of a
+// fresh checkout, git would read its files again, since their times prove nothing yet.
+func (g Git) addFromSnapshot(ctx context.Context, p Plan) error {
+	parents, notes, err := g.readSnapshot(ctx, p.Repo, p.Snapshot)
+	if err != nil {
+		return err
+	}
+	parallel := extra{env: configured(g.environment(), "checkout.workers", "0")}
+	if _, err := g.with(ctx, p.Repo, parallel, "worktree", "add", "--quiet", "--detach", p.Path, parents[1]); err != nil {
+		return err
+	}
+	for _, step := range [][]string{{"branch", "--no-track", p.Branch, p.Commit}, {"symbolic-ref", "HEAD", "refs/heads/" + p.Branch}} {
+		if _, err := g.run(ctx, p.Path, step...); err != nil {
+			return err
+		}
+	}
+	return g.overlay(ctx, p.Path, p.Snapshot, parents, notes)
+}
+
 // undo removes only this worktree's record: pruning would take those of disks that are not mounted.
 func (g Git) undo(ctx context.Context, p Plan, common string) error {
 	if exists(p.Path) {

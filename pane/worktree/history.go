@@ -62,7 +62,7 @@ func (c Checkout) Commit(ctx context.Context, message string) (change api.GitCha
 	if _, differs := c.git(ctx, "diff-index", "--cached", "--quiet", "HEAD", "--"); differs == nil && s.operation == "" {
 		return unchanged("There is nothing to commit."), nil
 	}
-	if err := c.commit(ctx, message); err != nil {
+	if err := c.commit(ctx, c.Path, message); err != nil {
 		return change, err
 	}
 	change = changed("Committed %.7s.", c.commitOf(ctx, c.Path, "HEAD"))
@@ -70,8 +70,8 @@ func (c Checkout) Commit(ctx context.Context, message string) (change api.GitCha
 	return change, nil
 }
 
-func (c Checkout) commit(ctx context.Context, message string) error {
-	_, err := c.with(ctx, c.Path, extra{stdin: strings.NewReader(message)}, "commit", "--quiet", "--cleanup=whitespace", "--file=-")
+func (g Git) commit(ctx context.Context, dir, message string) error {
+	_, err := g.with(ctx, dir, extra{stdin: strings.NewReader(message)}, "commit", "--quiet", "--cleanup=whitespace", "--file=-")
 	return err
 }
 
@@ -157,7 +157,7 @@ func (c Checkout) Squash(ctx context.Context, message string) (change api.GitCha
 	if _, err := c.git(ctx, "reset", "--soft", fork); err != nil {
 		return change, err
 	}
-	if err = c.commit(ctx, message); err == nil {
+	if err = c.commit(ctx, c.Path, message); err == nil {
 		err = c.rebase(ctx, trunk)
 	}
 	if err != nil {

@@ -24,24 +24,28 @@ func (c Checkout) upstreamOf(ctx context.Context, branch string) (upstream, erro
 	return upstream{}, err
 }
 
-// remote chooses the remote of a branch: the one it follows, else origin, else the only one.
+// remote returns the remote of a branch.
 func (c Checkout) remote(ctx context.Context, up upstream) (string, error) {
-	if up.remote != "" {
-		return up.remote, nil
-	}
 	out, err := c.run(ctx, c.Repo, "remote")
-	remotes := fields(out, '\n')
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
+	}
+	return chooseRemote(c.Repo, fields(out, '\n'), up.remote)
+}
+
+// chooseRemote picks the remote that a branch follows, else origin, else the only one.
+func chooseRemote(repo string, remotes []string, followed string) (string, error) {
+	switch {
+	case slices.Contains(remotes, followed):
+		return followed, nil
 	case len(remotes) == 1:
 		return remotes[0], nil
 	case slices.Contains(remotes, "origin"):
 		return "origin", nil
 	case len(remotes) == 0:
-		return "", api.Errorf(api.CodeNotFound, "%s has no remote", c.Repo).WithNext("add one: git remote add origin URL")
+		return "", api.Errorf(api.CodeNotFound, "%s has no remote", repo).WithNext("add one: git remote add origin URL")
 	}
-	return "", api.Errorf(api.CodeAmbiguous, "%s has several remotes, and none is named origin", c.Repo).WithNext("choose one: git push -u REMOTE HEAD")
+	return "", api.Errorf(api.CodeAmbiguous, "%s has several remotes, and none is named origin", repo).WithNext("choose one: git push -u REMOTE HEAD")
 }
 
 // networkLimit ends a transfer with a remote that does not answer.
@@ -62,6 +66,15 @@ func (g Git) fetchInto(ctx context.Context, repo string, args ...string) (err er
 		}
 	}
 	return err
+}
+
+// push returns git's output also when it fails.
+func (g Git) push(ctx context.Context, dir, remote, refspec string, flags ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, networkLimit)
+	defer cancel()
+	var out strings.Builder
+	_, err := g.with(ctx, dir, extra{stdout: &out}, slices.Concat([]string{"push"}, flags, []string{"--", remote, refspec})...)
+	return out.String(), explainRemote(err)
 }
 
 // explainRemote says what to do when git would have asked for a secret.
@@ -138,21 +151,18 @@ func (c Checkout) Push(ctx context.Context, lease bool) (change api.GitChange, e
 		return change, api.Errorf(api.CodeRefused, "%s is the base of this Pane, so nothing was pushed", short(trunk)).
 			WithNext("put the work on a branch of its own: git switch -c NAME; or, if you mean it, git push in %s", c.Path)
 	}
-	args := []string{"push", "--porcelain"}
+	flags := []string{"--porcelain"}
 	if lease {
 		// A lease alone is void after any fetch, and other Panes fetch all the time.
-		args = append(args, "--force-with-lease", "--force-if-includes")
+		flags = append(flags, "--force-with-lease", "--force-if-includes")
 	}
-	limited, cancel := context.WithTimeout(ctx, networkLimit)
-	defer cancel()
-	var out strings.Builder
-	_, err = c.with(limited, c.Path, extra{stdout: &out}, append(args, "--", up.remote, "refs/heads/"+s.branch+":"+up.ref)...)
+	out, err := c.push(ctx, c.Path, up.remote, "refs/heads/"+s.branch+":"+up.ref, flags...)
 	switch {
-	case err != nil && strings.Contains(out.String(), "\t[rejected]"):
+	case err != nil && strings.Contains(out, "\t[rejected]"):
 		return change, api.Errorf(api.CodeConflict, "%s has commits that %s lacks, so nothing was pushed", short(up.tracking), s.branch).
 			WithNext("runpane panes pull --pane %s --yes; or, after a rebase, push with --force-with-lease", c.ID)
 	case err != nil:
-		return change, explainRemote(err)
+		return change, err
 	case !followed:
 		// Two writers of git's configuration would fail each other.
 		err = c.locked(ctx, c.Repo, func(string) error {
@@ -163,7 +173,7 @@ func (c Checkout) Push(ctx context.Context, lease bool) (change api.GitChange, e
 			return err
 		})
 	}
-	if strings.Contains(out.String(), "\t[up to date]") {
+	if strings.Contains(out, "\t[up to date]") {
 		return unchanged("%s is up to date.", short(up.tracking)), err
 	}
 	return changed("Pushed %s to %s.", s.branch, short(up.tracking)), err

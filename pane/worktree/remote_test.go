@@ -21,3 +21,18 @@ func TestPushLeavesTheBaseAlone(t *testing.T) {
 	f.must(err)
 	equal(t, change.Message, "Pushed mine to origin/mine.")
 }
+
+func TestPublishDoesNotGuessARemote(t *testing.T) {
+	f := newFixture(t)
+	f.sh(f.repo, `for r in company mine; do git init -q --bare ~/$r; git remote add $r ~/$r; done; : >draft`)
+	publish := func() error {
+		s, err := f.Standing(t.Context(), f.repo, true)
+		f.must(err)
+		return f.Publish(t.Context(), s, "", "second")
+	}
+	fails(t, publish(), api.CodeAmbiguous, "several remotes")
+	equal(t, f.git(f.repo, "status", "--porcelain"), "?? draft")
+	f.git(f.repo, "push", "-u", "mine", "HEAD")
+	f.must(publish())
+	equal(t, f.git(f.repo, "for-each-ref", "--format=%(refname:short) %(subject)", "refs/remotes"), "mine/main second")
+}

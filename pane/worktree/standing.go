@@ -19,6 +19,8 @@ type Standing struct {
 
 	changes   changes
 	operation string
+	// unchosen is set if Remote is only the first of several, which will do to look at and not to push to.
+	unchosen error
 }
 
 // Top returns the top folder of the checkout that a path is in.
@@ -60,11 +62,11 @@ func (g Git) Standing(ctx context.Context, top string, files bool) (s Standing, 
 		}
 		followed, s.Upstream, _ = strings.Cut(out, " ")
 	}
-	for _, name := range []string{slices.Min(slices.Collect(maps.Keys(remotes))), "origin", followed} {
-		if remotes[name] != "" {
-			s.Remote, s.Repository = name, OwnerAndName(remotes[name])
-		}
+	names := slices.Sorted(maps.Keys(remotes))
+	if s.Remote, s.unchosen = chooseRemote(top, names, followed); s.unchosen != nil {
+		s.Remote = names[0]
 	}
+	s.Repository = OwnerAndName(remotes[s.Remote])
 	s.Pushed = s.Branch != "" && g.Reaches(ctx, top, "refs/remotes/"+s.Remote+"/"+s.Branch, s.Head)
 	return s, nil
 }
@@ -102,18 +104,6 @@ func (g Git) Submodules(ctx context.Context, top string) (present bool, err erro
 	return out != "", err
 }
 
-// Uncommitted counts the files that Publish would commit. It refuses what Publish would.
-func (s Standing) Uncommitted(except string) (int, error) {
-	name := s.relative(except)
-	switch {
-	case slices.Contains(s.changes.staged, name):
-		return 0, api.Errorf(api.CodeConflict, "the note %s is staged, and would be committed", name).WithNext("git restore --staged -- %s", name)
-	case s.operation != "" || s.changes.unmerged != nil || s.changes.nested != nil:
-		return 0, s.Carriable()
-	}
-	return s.DirtyBesides(except), nil
-}
-
 // DirtyBesides counts the uncommitted files other than one.
 func (s Standing) DirtyBesides(path string) int {
 	if slices.Contains(s.changes.all(), s.relative(path)) {
@@ -125,56 +115,4 @@ func (s Standing) DirtyBesides(path string) int {
 func (s Standing) relative(path string) string {
 	folder, _ := realPath(filepath.Dir(path)) // A path that cannot be read is in no checkout.
 	return strings.TrimPrefix(filepath.Join(folder, filepath.Base(path)), s.Top+"/")
-}
-
-// Publish commits all that is uncommitted but one file, and pushes the branch without force.
-func (g Git) Publish(ctx context.Context, s Standing, except, message string) error {
-	count, err := s.Uncommitted(except)
-	if err != nil {
-		return err
-	}
-	if count > 0 {
-		add := []string{"add", "--all", "--", "."}
-		if count < s.Dirty {
-			add = append(add, ":(exclude,literal)"+s.relative(except))
-		}
-		if _, err := g.run(ctx, s.Top, add...); err != nil {
-			return err
-		}
-		// Changes in the index and in the files may cancel out.
-		if _, differs := g.run(ctx, s.Top, "diff-index", "--cached", "--quiet", "HEAD", "--"); differs != nil {
-			if _, err := g.run(ctx, s.Top, "commit", "--quiet", "--message", message); err != nil {
-				return err
-			}
-		}
-	}
-	if count == 0 && s.Pushed {
-		return nil
-	}
-	_, err = g.run(ctx, s.Top, "push", "--quiet", "--", s.Remote, "HEAD:refs/heads/"+s.Branch)
-	if refused(err) {
-		return api.Errorf(api.CodeFailed, "%v", err).WithNext("your work is committed; make `git push %s %s` succeed, then hand off again", s.Remote, s.Branch)
-	}
-	return err
-}
-
-// RemoteFor returns the name of a repository's remote for an owner/name, origin if there are several.
-func (g Git) RemoteFor(ctx context.Context, repo, ownerAndName string) (name string, err error) {
-	remotes, err := g.Remotes(ctx, repo)
-	for _, other := range slices.Sorted(maps.Keys(remotes)) {
-		if strings.EqualFold(OwnerAndName(remotes[other]), ownerAndName) && (name == "" || other == "origin") {
-			name = other
-		}
-	}
-	return name, err
-}
-
-// FetchCommit fetches a branch and confirms that a commit is on it.
-func (g Git) FetchCommit(ctx context.Context, repo, remote, branch, commit string) error {
-	tracking := "refs/remotes/" + remote + "/" + branch
-	err := g.fetchInto(ctx, repo, "--no-tags", "--", remote, "+refs/heads/"+branch+":"+tracking)
-	if err == nil && !g.Reaches(ctx, repo, tracking, commit) {
-		return api.Errorf(api.CodeConflict, "%s/%s does not hold commit %.12s", remote, branch, commit).WithNext("push the branch again, or hand off with --carry")
-	}
-	return explainRemote(err)
 }

@@ -43,12 +43,6 @@ func (s *Service) openPanel(ctx context.Context, pane api.PaneRecord, tool api.T
 	return s.openPanelIn(ctx, pane, tool, Site{}, files, seed)
 }
 
-// Reopen starts in a new panel a tool that a Pane has run before, in its conversation if it had one.
-func (s *Service) Reopen(ctx context.Context, pane api.PaneRecord, tool api.Tool, conversation, seed string) (*panel.Panel, error) {
-	o, err := s.openPanelIn(ctx, pane, tool, Site{Conversation: conversation}, nil, seed)
-	return o.Panel, err
-}
-
 func (s *Service) openPanelIn(ctx context.Context, pane api.PaneRecord, tool api.Tool, site Site, files []api.Attachment, seed string) (o opening, err error) {
 	if pane.IsScratch() {
 		if pane.WorktreePath, err = os.UserHomeDir(); err != nil {
@@ -107,7 +101,7 @@ func (s *Service) createPanel(ctx context.Context, req *api.PanelsCreateRequest)
 	record := o.Record()
 	active := req.Focus || !req.NoFocus && req.Source != "agent" || len(s.Roster.Panels(pane.ID)) == 1
 	if active {
-		if err := s.UpdatePane(pane.ID, func(p *api.PaneRecord) { p.ActivePanel = record.ID }); err != nil {
+		if err := s.Activate(pane.ID, record.ID); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane"
 	"panemesh/pane/script"
 )
 
@@ -107,7 +108,7 @@ func (s *Service) forget(ctx context.Context, d *dossier) error {
 }
 
 // reopen starts a Pane's agents and shells again, or a shell if it had none.
-func (s *Service) reopen(ctx context.Context, d *dossier, pane api.PaneRecord) (warnings []api.Warning) {
+func (s *Service) reopen(ctx context.Context, d *dossier, home api.PaneRecord) (warnings []api.Warning) {
 	tabs, active := d.Tabs, ""
 	if len(tabs) == 0 {
 		tabs = []tab{{}}
@@ -118,11 +119,11 @@ func (s *Service) reopen(ctx context.Context, d *dossier, pane api.PaneRecord) (
 		}
 	}
 	for i, tab := range tabs {
-		p, err := s.Panes.Reopen(ctx, pane, tab.Tool, tab.Conversation, fmt.Sprint(d.RestoredBy, "/", i))
+		p, _, err := s.Panes.OpenAt(ctx, home, tab.Tool, pane.Site{Conversation: tab.Conversation}, fmt.Sprint(d.RestoredBy, "/", i))
 		if note(err); err == nil {
 			active = cmp.Or(active, p.Record().ID)
 		}
 	}
-	note(s.Panes.UpdatePane(pane.ID, func(pane *api.PaneRecord) { pane.ActivePanel = active }))
+	note(s.Panes.Activate(home.ID, active))
 	return warnings
 }

@@ -57,17 +57,28 @@ func (g Git) Outline(ctx context.Context, root string) (api.RepoOutline, error) 
 
 // Remotes returns the address of each remote.
 func (g Git) Remotes(ctx context.Context, dir string) (map[string]string, error) {
+	urls, err := g.remoteURLs(ctx, dir)
+	remotes := map[string]string{}
+	for _, url := range urls {
+		remotes[url.remote] = cmp.Or(remotes[url.remote], url.address)
+	}
+	return remotes, err
+}
+
+type remoteURL struct{ remote, address string }
+
+// remoteURLs lists every address in the order of the configuration. A remote may have several.
+func (g Git) remoteURLs(ctx context.Context, dir string) (urls []remoteURL, err error) {
+	// git says no when there is no remote.
 	out, err := g.run(ctx, dir, "config", "-z", "--get-regexp", `^remote\..*\.url$`)
 	if err != nil && !refused(err) {
 		return nil, err
 	}
-	remotes := map[string]string{}
 	for _, setting := range fields(out, 0) {
 		key, address, _ := strings.Cut(setting, "\n")
-		name := strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url")
-		remotes[name] = cmp.Or(remotes[name], address)
+		urls = append(urls, remoteURL{strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url"), address})
 	}
-	return remotes, nil
+	return urls, nil
 }
 
 // Clone makes a repository at a path that is free, from a pack of all that an

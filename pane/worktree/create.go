@@ -15,9 +15,8 @@ import (
 	"panemesh/pane/pause"
 )
 
-// ErrTaken says that a plan's folder or branch has come to exist since it was
-// made. Nothing was changed, and a new plan will avoid the name.
-var ErrTaken error = api.Errorf(api.CodeConflict, "it was taken in the meantime")
+// errTaken says that a plan's folder or branch has come to exist since it was made. Nothing was changed.
+var errTaken error = api.Errorf(api.CodeConflict, "it was taken in the meantime")
 
 // A plan's token is in a claim beside the folder while the worktree is being
 // made, and in git's record of the worktree once it is whole. Without either,
@@ -56,10 +55,10 @@ func (g Git) Create(ctx context.Context, p Plan) error {
 			return err
 		}
 		if slices.ContainsFunc(branches, func(b string) bool { return clash(b, p.Branch) }) {
-			return fmt.Errorf("branch %q: %w", p.Branch, ErrTaken)
+			return fmt.Errorf("branch %q: %w", p.Branch, errTaken)
 		}
 		if exists(p.Path) || exists(p.claimPath()) || records(common)[p.Path] != "" {
-			return fmt.Errorf("%s: %w", p.Path, ErrTaken)
+			return fmt.Errorf("%s: %w", p.Path, errTaken)
 		}
 		if err := g.build(ctx, p, common); err != nil {
 			return errors.Join(fmt.Errorf("creating the worktree %s: %w", p.Path, err), g.undo(context.WithoutCancel(ctx), p, common))

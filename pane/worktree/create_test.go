@@ -85,19 +85,19 @@ func TestFailureLeavesNothing(t *testing.T) {
 func TestPlansForOneNameDoNotShare(t *testing.T) {
 	f := newFixture(t)
 	loser, winner := f.plan(Request{Name: "w"}), f.create(Request{Name: "w"})
-	equal(t, errors.Is(f.Create(t.Context(), loser), ErrTaken), true)
+	equal(t, errors.Is(f.Create(t.Context(), loser), errTaken), true)
 	f.must(f.Discard(t.Context(), loser))
 	equal(t, f.git(winner.Path, "branch", "--show-current"), "w")
 
 	var all sync.WaitGroup
 	for range 6 {
 		all.Go(func() {
-			for err := ErrTaken; err != nil; {
+			for err := errTaken; err != nil; {
 				var p Plan
 				if p, err = f.try(Request{Name: "w"}); err == nil {
 					err = f.Create(t.Context(), p)
 				}
-				if err != nil && !errors.Is(err, ErrTaken) {
+				if err != nil && !errors.Is(err, errTaken) {
 					t.Error(err)
 					return
 				}

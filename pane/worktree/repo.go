@@ -27,14 +27,12 @@ func (g Git) Inspect(ctx context.Context, path string) (Repo, error) {
 		return Repo{}, err
 	}
 	repo := Repo{Root: root}
-	// git says no when there is no remote, or no commit.
-	remotes, err := g.run(ctx, root, "config", "-z", "--get-regexp", `^remote\..*\.url$`)
-	if err != nil && !refused(err) {
+	urls, err := g.remoteURLs(ctx, root)
+	if err != nil {
 		return Repo{}, err
 	}
-	for _, setting := range fields(remotes, 0) {
-		_, address, _ := strings.Cut(setting, "\n")
-		if name := remoteName(address); name != "" && !slices.Contains(repo.Identity.Remotes, name) {
+	for _, url := range urls {
+		if name := remoteName(url.address); name != "" && !slices.Contains(repo.Identity.Remotes, name) {
 			repo.Identity.Remotes = append(repo.Identity.Remotes, name)
 		}
 	}
@@ -43,6 +41,7 @@ func (g Git) Inspect(ctx context.Context, path string) (Repo, error) {
 	if shallow == "false" {
 		repo.Identity.Root, err = g.run(ctx, root, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
 	}
+	// git says no when there is no commit.
 	if err != nil && !refused(err) {
 		return Repo{}, err
 	}

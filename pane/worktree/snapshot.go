@@ -33,7 +33,7 @@ type Snapshot struct {
 const (
 	snapshotTitle = "Uncommitted work"
 	intentToAdd   = "intent-to-add"
-	// deletedIntent, with a mode, marks an intent whose file is gone. Earlier releases skip it.
+	// deletedIntent, with a mode, marks an intent whose file is gone.
 	deletedIntent = "deleted-intent-"
 )
 

@@ -3,7 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"panemesh/api"
 )
@@ -37,11 +40,15 @@ func forEach(ctx context.Context, s *session, req several, call func() (res api.
 		}
 		return printWithExit(s, res, code)
 	}
-	head, base := req.Head(), req.Head().OpID
-	list, err := api.Ls.Call(ctx, s, &api.LsRequest{Common: api.Common{Machine: head.Machine}, Match: req.Several().Terminal})
+	list, err := api.Ls.Call(ctx, s, &api.LsRequest{Common: api.Common{Machine: req.Head().Machine}, Match: req.Several().Terminal})
 	if err != nil {
 		return err
 	}
+	return forListed(ctx, s, req, list, call)
+}
+
+func forListed(ctx context.Context, s *session, req several, list *api.LsResult, call func() (api.Result, int, error)) (err error) {
+	head, base := req.Head(), req.Head().OpID
 	targets := slices.DeleteFunc(slices.Clone(list.Terminals), func(t api.Terminal) bool { return t.Ended != nil })
 	if len(targets) == 0 || s.command == api.TagAdd.Command || s.command == api.TagRemove.Command {
 		targets = list.Terminals
@@ -65,8 +72,13 @@ func forEach(ctx context.Context, s *session, req several, call func() (res api.
 		p, item := s.page(), any(res)
 		if err != nil {
 			failure := api.AsError(err)
+			failure.Next = nextForItem(failure.Next, base, head.OpID, t.PanelID)
 			p.remark("%s on %s: %s", t.Name, t.Machine, failure.Message)
+			p.next(failure.Next)
 			item, code = failedItem{api.Failure{Error: failure}, api.PanelRef{PanelID: t.PanelID, PaneID: t.PaneID, Machine: t.Machine}}, exitFailure
+			if chosen := (*exit)(nil); errors.As(s.reported(err), &chosen) {
+				code = chosen.code
+			}
 		} else if !s.json {
 			renderers[s.command](p, res)
 		}
@@ -79,4 +91,17 @@ func forEach(ctx context.Context, s *session, req several, call func() (res api.
 		err = s.printJSON(all)
 	}
 	return cmp.Or(err, exitWith(worst, nil))
+}
+
+// nextForItem corrects advice to repeat a command under the operation id of one terminal.
+// With --all that id would give rise to new ones, and every terminal would be acted on again.
+func nextForItem(next, base, own, panelID string) string {
+	switch flag := "--op-id " + own; {
+	case own == "" || !strings.Contains(next, flag):
+		return next
+	case base != "":
+		return strings.ReplaceAll(next, flag, "--op-id "+base)
+	default:
+		return fmt.Sprintf("repeat the command for %s alone, without --all and with %s; it takes effect only once", panelID, flag)
+	}
 }

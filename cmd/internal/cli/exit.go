@@ -35,12 +35,18 @@ func (e *exit) Error() string {
 
 func (e *exit) Unwrap() error { return e.err }
 
+// reported gives a failure the exit code that its command has for it, if it has one.
+func (s *session) reported(err error) error {
+	if report := reporters[s.command]; report != nil && err != nil && !errors.As(err, new(*exit)) {
+		return report(s, err)
+	}
+	return err
+}
+
 // finish reports how a command ended, and returns its exit code.
 func (s *session) finish(err error) int {
 	var chosen *exit
-	if report := reporters[s.command]; report != nil && err != nil && !errors.As(err, &chosen) {
-		err = report(s, err)
-	}
+	err = s.reported(err)
 	code := exitFailure
 	switch {
 	case err == nil:

@@ -20,7 +20,7 @@ func show[Req, Res any](op api.Op[Req, Res], render func(*page, *Res)) {
 }
 
 // drive replaces a command's plain call. The request is valid and confirmed, and
-// the context ends at the first SIGINT, SIGTERM or SIGHUP.
+// the context ends at the first SIGINT, SIGTERM or, unless it is ignored, SIGHUP.
 func drive[Req, Res any](op api.Op[Req, Res], run func(context.Context, *session, *Req) error) {
 	drivers[op.Command] = func(ctx context.Context, s *session, req api.Request) error {
 		return run(ctx, s, any(req).(*Req))

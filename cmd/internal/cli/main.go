@@ -138,7 +138,12 @@ func (s *session) run(ctx context.Context, req api.Request, g *globals) (err err
 	if driver == nil {
 		return s.call(ctx, req)
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// A handler would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
 	defer stop()
 	// A second signal ends a driver that is stuck, for one on standard input.
 	defer context.AfterFunc(ctx, stop)()

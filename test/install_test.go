@@ -87,11 +87,15 @@ func TestUpdateKeepsTerminalsAndRollsBack(t *testing.T) {
 	for range terminals {
 		m.OK("new", "--cmd", "cat")
 	}
+	const password = "open-sesame"
 	before := terminalPIDs(m)
 	want := func(r harness.Result, code int, says, version string) {
 		t.Helper()
 		if r.Code != code || !strings.Contains(r.Stdout+r.Stderr, says) || m.DaemonPID() == 0 {
 			t.Fatalf("want exit %d, %q and a daemon: %v", code, says, r)
+		}
+		if strings.Contains(r.Stdout+r.Stderr, password) {
+			t.Errorf("the source's password is shown: %v", r)
 		}
 		cli, daemon := installed(t, m, "version").Stdout, harness.JSON[api.DaemonStatusResult](m, "daemon", "status").Version
 		if after := terminalPIDs(m); cli != "runpane "+version+"\n" || daemon != version || len(after) != terminals || !slices.Equal(before, after) {
@@ -101,9 +105,13 @@ func TestUpdateKeepsTerminalsAndRollsBack(t *testing.T) {
 
 	const good, broken = "0.2.0-dev", "0.3.0-dev"
 	publish(t, m, good, "")
-	server := httptest.NewServer(http.FileServer(http.Dir(m.Path("releases"))))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, given, _ := r.BasicAuth(); given == password {
+			http.FileServer(http.Dir(m.Path("releases"))).ServeHTTP(w, r)
+		}
+	}))
 	defer server.Close()
-	m.Write(".panemesh/config.toml", fmt.Sprintf("update.source = %q\n", server.URL))
+	m.Write(".panemesh/config.toml", fmt.Sprintf("update.source = %q\n", strings.Replace(server.URL, "//", "//me:"+password+"@", 1)))
 	want(installed(t, m, "update", "--dry-run"), 0, "would put version "+good, api.Version)
 	want(installed(t, m, "update"), 0, "Restarted", good)
 	want(installed(t, m, "update"), 0, "up to date", good)

@@ -150,7 +150,9 @@ func (e *examination) latest(ctx context.Context, format string) {
 	latest := &e.known.Release
 	format, err := release.Format(format)
 	if err == nil && chosen.Update.Source != "" {
-		latest.Release, err = release.Find(ctx, chosen.Update.Source, "", format)
+		var found release.File
+		found, err = release.Find(ctx, chosen.Update.Source, "", format)
+		latest.Release = found.Release
 	}
 	switch latest.OK = err == nil; {
 	case err != nil:

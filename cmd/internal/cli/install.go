@@ -28,13 +28,15 @@ type installer struct {
 	unit *service.Service
 	// self is the path of the running runpane.
 	self string
-	res  api.InstallResult
+	// found is the release of res, with the means to fetch it.
+	found release.File
+	res   api.InstallResult
 }
 
 func (s *session) installer() (*installer, error) {
 	unit, err := service.Of(s.dir)
 	self, selfErr := release.Self()
-	return &installer{s, unit, self, api.InstallResult{Outcome: api.Done, Version: api.Version}}, cmp.Or(s.dir.Foreign(), err, selfErr)
+	return &installer{session: s, unit: unit, self: self, res: api.InstallResult{Outcome: api.Done, Version: api.Version}}, cmp.Or(s.dir.Foreign(), err, selfErr)
 }
 
 func driveInstall[Req any](op api.Op[Req, api.InstallResult], run func(*installer, context.Context, *Req) error) {
@@ -127,13 +129,14 @@ func (in *installer) findRelease(ctx context.Context, flags api.ReleaseFlags) er
 		flags.Source = chosen.Update.Source
 	}
 	if err == nil {
-		in.res.Release, err = release.Find(ctx, flags.Source, flags.Version, format)
+		in.found, err = release.Find(ctx, flags.Source, flags.Version, format)
+		in.res.Release = in.found.Release
 	}
 	return err
 }
 
 func (in *installer) takeRelease(ctx context.Context, flags api.ReleaseFlags, tryDaemon bool) error {
-	res, found := &in.res, in.res.Release
+	res, found := &in.res, in.found
 	if found.Format != release.Archive {
 		return in.fetchPackage(ctx)
 	}
@@ -159,7 +162,7 @@ func (in *installer) fetchPackage(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(res.Package), 0o755); err != nil {
 		return err
 	}
-	return durable.Replace(res.Package, 0o644, func(f *os.File) error { return release.Download(ctx, res.Release, f) })
+	return durable.Replace(res.Package, 0o644, func(f *os.File) error { return release.Download(ctx, in.found, f) })
 }
 
 // swap replaces the programs and a running daemon, and takes both back if the new daemon does not

@@ -8,6 +8,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/settings"
+	"panemesh/cmd/internal/release"
 )
 
 func init() {
@@ -100,7 +101,7 @@ func (in *installer) interview(ctx context.Context, req *api.SetupRequest) (err 
 		}
 	}
 	if chosen, _ := settings.Load(in.dir); chosen.Update.Source != "" {
-		req.Update = agrees("Install the latest release from " + chosen.Update.Source + "?")
+		req.Update = agrees("Install the latest release from " + release.Redacted(chosen.Update.Source) + "?")
 	}
 	if in.unit.Usable(ctx) == nil {
 		req.Service = agrees("Keep the daemon running as a service, so that your other machines can always reach this one?")

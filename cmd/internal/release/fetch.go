@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/exec"
 	"strings"
@@ -27,7 +28,7 @@ func fetch(ctx context.Context, location string, w io.Writer, limit int64) error
 	}
 	switch {
 	case bounded.left < 0:
-		return api.Errorf(api.CodeTooLarge, "%s is larger than %d MiB", location, limit>>20)
+		return api.Errorf(api.CodeTooLarge, "%s is larger than %d MiB", Redacted(location), limit>>20)
 	case bounded.err != nil:
 		return bounded.err
 	}
@@ -44,12 +45,16 @@ func fetchFile(path string, w io.Writer) error {
 	return err
 }
 
-func fetchURL(ctx context.Context, url string, w io.Writer) error {
+func fetchURL(ctx context.Context, address string, w io.Writer) error {
+	// The parser's own message would quote the password.
+	if _, err := url.Parse(address); err != nil {
+		return api.Errorf(api.CodeInvalid, "the source of releases is no valid URL").WithNext("correct it; a password in it must be percent-encoded")
+	}
 	program, err := Daemon()
 	if err == nil {
 		var failure bytes.Buffer
 		cmd := exec.CommandContext(ctx, program, FetchVerb)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(url), w, &failure
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(address), w, &failure
 		err = cmd.Run()
 		if reason := new(api.Error); json.Unmarshal(failure.Bytes(), reason) == nil {
 			return reason

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -48,16 +49,34 @@ func Format(flag string) (string, error) {
 // Newer reports whether version a is later than b.
 func Newer(a, b string) bool { return semver.Compare("v"+a, "v"+b) > 0 }
 
+// File is a release's file. Its Location is for showing, and has no password.
+type File struct {
+	*api.Release
+	address string
+}
+
+// Redacted hides the password of a source or a file, if it has one.
+func Redacted(location string) string {
+	if !strings.Contains(location, "://") || !strings.Contains(location, "@") {
+		return location
+	}
+	u, err := url.Parse(location)
+	if err != nil {
+		return "a malformed URL"
+	}
+	return u.Redacted()
+}
+
 // Find returns this system's file of a version, or of the latest.
-func Find(ctx context.Context, source, version, format string) (*api.Release, error) {
+func Find(ctx context.Context, source, version, format string) (File, error) {
 	if version = strings.TrimPrefix(version, "v"); version == "latest" {
 		version = ""
 	}
 	if version != "" && !semver.IsValid("v"+version) {
-		return nil, api.Errorf(api.CodeInvalid, "--version must be latest or like v1.2.3, not %q", version)
+		return File{}, api.Errorf(api.CodeInvalid, "--version must be latest or like v1.2.3, not %q", version)
 	}
 	if source == "" {
-		return nil, api.Errorf(api.CodeNotFound, "there is no public release of Panemesh yet, and no other source is set").
+		return File{}, api.Errorf(api.CodeNotFound, "there is no public release of Panemesh yet, and no other source is set").
 			WithNext("give --from a URL or a folder that `make dist` has filled, or set update.source in the settings")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
@@ -75,18 +94,19 @@ func Find(ctx context.Context, source, version, format string) (*api.Release, er
 		if err := fetch(ctx, folder+"/"+listName, &list, 1<<20); errors.Is(err, fs.ErrNotExist) || api.Is(err, api.CodeNotFound) {
 			continue
 		} else if err != nil {
-			return nil, err
+			return File{}, err
 		}
 		text, err := textfile.Decode([]byte(list.String()))
 		if err != nil {
-			return nil, fmt.Errorf("%s/%s: %w", folder, listName, err)
+			return File{}, fmt.Errorf("%s/%s: %w", Redacted(folder), listName, err)
 		}
 		if found := choose(string(text), version, format); found != nil {
-			found.Location = folder + "/" + found.Location
-			return found, nil
+			address := folder + "/" + found.Location
+			found.Location = Redacted(address)
+			return File{found, address}, nil
 		}
 	}
-	return nil, api.Errorf(api.CodeNotFound, "%s has no %s that lists %s", source, listName, fileName(cmp.Or(version, "VERSION"), format)).
+	return File{}, api.Errorf(api.CodeNotFound, "%s has no %s that lists %s", Redacted(source), listName, fileName(cmp.Or(version, "VERSION"), format)).
 		WithNext("check the source and the version")
 }
 
@@ -111,11 +131,11 @@ func choose(list, wanted, format string) (best *api.Release) {
 }
 
 // Download copies a release's file to w. What it wrote may be used only if it returns nil.
-func Download(ctx context.Context, r *api.Release, w io.Writer) error {
+func Download(ctx context.Context, r File, w io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	sum := sha256.New()
-	if err := fetch(ctx, r.Location, io.MultiWriter(w, sum), largestFile); err != nil {
+	if err := fetch(ctx, r.address, io.MultiWriter(w, sum), largestFile); err != nil {
 		return err
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != r.SHA256 {

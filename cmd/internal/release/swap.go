@@ -82,7 +82,7 @@ func (s *Swap) StageCopies(runpane, runpaned string) error {
 }
 
 // StageRelease stages the programs of a release, once they have shown that they run here.
-func (s *Swap) StageRelease(ctx context.Context, r *api.Release) error {
+func (s *Swap) StageRelease(ctx context.Context, r File) error {
 	archive, err := os.Create(filepath.Join(s.stage, Archive))
 	if err != nil {
 		return err

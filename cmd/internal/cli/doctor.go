@@ -44,7 +44,7 @@ func showFindings(p *page, findings []api.Diagnosis) {
 }
 
 func runDoctor(ctx context.Context, s *session, req *api.DoctorRequest) (err error) {
-	res := s.examine(ctx, req)
+	res := s.examine(ctx, req, api.Version)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -68,16 +68,18 @@ func runDoctor(ctx context.Context, s *session, req *api.DoctorRequest) (err err
 type examination struct {
 	*session
 	doctor.Findings
+	// version is that of the installed runpane, which after an update is not the running one.
+	version       string
 	known         api.Checkup
 	daemonStarted time.Time
 }
 
-func (s *session) examine(ctx context.Context, req *api.DoctorRequest) *api.DoctorResult {
-	e := &examination{session: s}
+func (s *session) examine(ctx context.Context, req *api.DoctorRequest, version string) *api.DoctorResult {
+	e := &examination{session: s, version: version}
 	c := &e.known
 	c.Source, c.Platform.OS, c.Platform.Arch = "runpane", runtime.GOOS, runtime.GOARCH
 	c.Daemon.Endpoint = api.Endpoint{Transport: "unix", Path: s.dir.Socket(datadir.Daemon)}
-	c.Wrapper.Runtime, c.Wrapper.Version, c.Wrapper.PaneDir, c.Wrapper.Endpoint = "go", api.Version, string(s.dir), c.Daemon.Endpoint
+	c.Wrapper.Runtime, c.Wrapper.Version, c.Wrapper.PaneDir, c.Wrapper.Endpoint = "go", e.version, string(s.dir), c.Daemon.Endpoint
 	c.WatchDefaults.Timeout, c.WatchDefaults.Heartbeat = api.MillisOf(new(api.WatchRequest).WaitTime()), api.Seconds(defaultHeartbeat.Seconds())
 	c.RemoteSetup.Diagnostics, c.NextCommands = []api.Diagnosis{}, []string{}
 
@@ -135,10 +137,10 @@ func (e *examination) programs(ctx context.Context, panePath string) {
 	switch found.Found = err == nil; {
 	case err != nil:
 		e.Fail("programs", reinstall, "%v", err)
-	case found.Version != api.Version:
-		e.Warn("programs", reinstall, "runpane is version %s, and %s is %s", api.Version, program, found.Version)
+	case found.Version != e.version:
+		e.Warn("programs", reinstall, "runpane is version %s, and %s is %s", e.version, program, found.Version)
 	default:
-		e.Fine("programs", "version %s for %s/%s", api.Version, runtime.GOOS, runtime.GOARCH)
+		e.Fine("programs", "version %s for %s/%s", e.version, runtime.GOOS, runtime.GOARCH)
 	}
 	if _, err := exec.LookPath("git"); err != nil {
 		e.Warn("git", "install git", "git is not on your PATH, and Panes need it")
@@ -160,7 +162,7 @@ func (e *examination) latest(ctx context.Context, format string) {
 		e.Fail("release", cmp.Or(api.AsError(err).Next, "check the setting update.source"), "%v", err)
 	case latest.Release == nil:
 		e.Fine("release", "not checked: there is no public release yet, and update.source is not set")
-	case release.Newer(latest.Version, api.Version):
+	case release.Newer(latest.Version, e.version):
 		e.Warn("release", "runpane update", "version %s is out", latest.Version)
 	default:
 		e.Fine("release", "this is the latest")
@@ -180,10 +182,10 @@ func (e *examination) daemon(ctx context.Context) {
 		e.Fail("daemon", repair, "%v", err)
 		return
 	}
-	if e.daemonStarted = status.StartedAt; status.Version == api.Version {
+	if e.daemonStarted = status.StartedAt; status.Version == e.version {
 		e.Fine("daemon", "pid %d, with %s, in %s", status.PID, counted(status.Terminals, "terminal"), e.dir)
 	} else {
-		e.Warn("daemon", repair, "the running daemon is version %s, and runpane is %s", status.Version, api.Version)
+		e.Warn("daemon", repair, "the running daemon is version %s, and runpane is %s", status.Version, e.version)
 	}
 	var mistakes []string
 	if checked, err := api.ConfigCheck.Call(ctx, e.session, &api.Empty{}); e.answered("settings", err) {

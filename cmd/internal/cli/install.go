@@ -85,6 +85,7 @@ func (in *installer) install(ctx context.Context, req *api.InstallRequest) (err 
 			err = in.takeRelease(ctx, req.ReleaseFlags, false)
 		}
 	case !sameFile(res.BinDir, own):
+		res.Release = nil // The copies come from no release, even if setup has looked for one.
 		err = in.swap(ctx, req.ReleaseFlags, false, func(swap *release.Swap) error {
 			runpaned, err := release.Daemon()
 			if err != nil {

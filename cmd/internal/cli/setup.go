@@ -42,7 +42,12 @@ func setUp(ctx context.Context, s *session, req *api.SetupRequest) error {
 		programs.Part = "daemon"
 	}
 	if req.Update {
-		programs.Version = "latest"
+		if err := in.findRelease(ctx, api.ReleaseFlags{}); err != nil {
+			return err
+		}
+		if release.Newer(in.found.Version, api.Version) {
+			programs.Version = in.found.Version
+		}
 	}
 	if err := in.install(ctx, programs); err != nil {
 		return err
@@ -60,7 +65,7 @@ func setUp(ctx context.Context, s *session, req *api.SetupRequest) error {
 		}
 		res.Workspace, in.res.NextCommand = &joined.WorkspaceStatus, ""
 	}
-	checked := s.examine(ctx, &api.DoctorRequest{PanePath: in.res.BinDir + "/runpaned"})
+	checked := s.examine(ctx, &api.DoctorRequest{PanePath: in.res.BinDir + "/runpaned"}, in.res.Version)
 	res.OK, res.Findings = checked.OK, checked.Findings
 	return s.print(res)
 }

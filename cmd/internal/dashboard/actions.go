@@ -23,7 +23,9 @@ var actions = map[string]func(*model, row) tea.Cmd{
 // outcome is how a command went.
 type outcome struct {
 	text string
-	err  error
+	// warns says that the text is more than a success.
+	warns bool
+	err   error
 	// paneID is a Pane to select.
 	paneID string
 	// retry is the form to offer again, so that what was typed is not lost with the failure.
@@ -32,15 +34,21 @@ type outcome struct {
 
 func (m *model) conclude(o outcome) {
 	if o.err == nil {
-		m.say(green, o.text)
+		if m.say(green, o.text); o.warns {
+			m.status.style = yellow
+		}
 		if !m.choose(o.paneID) {
 			m.created = o.paneID
 		}
 		return
 	}
 	e := api.AsError(o.err)
-	m.say(red, strings.TrimSuffix(e.Message+". Next: "+e.Next, ". Next: "))
+	m.say(red, withNext(e.Message, e.Next))
 	m.form = cmp.Or(m.form, o.retry)
+}
+
+func withNext(message, next string) string {
+	return strings.TrimSuffix(message+". Next: "+next, ". Next: ")
 }
 
 // ask opens a form whose values a command is then run with, apart from the loop.
@@ -195,13 +203,36 @@ func (m *model) handOff(r row) tea.Cmd {
 		m.say(red, "No other machine is reachable. Next: runpane workspace list")
 		return nil
 	}
-	m.form = &form{
-		fields: []field{{label: "Hand " + r.pane.Name + " off to", value: others[0], options: others, required: true}},
-		done: func(values []string) tea.Cmd {
-			return m.runCLI("Handed "+r.pane.Name+" off to "+values[0]+".", "handoff", "--live", "--pane", r.pane.ID, "--machine", values[0])
-		},
-	}
+	fields := []field{{label: "Hand " + r.pane.Name + " off to", value: others[0], options: others, required: true}}
+	m.ask("Handing off… It goes on if you quit.", fields, func(ctx context.Context, values []string) outcome {
+		res, err := api.HandOff.Call(ctx, m.Caller, &api.HandoffRequest{Common: api.Common{Machine: values[0]}, Pane: r.pane.ID, Live: true})
+		if err != nil {
+			return outcome{err: err}
+		}
+		return arrival(*res.Handoff, "Handed "+r.pane.Name+" off to "+values[0]+".")
+	})
 	return nil
+}
+
+// arrival says how a handoff ended. One that is blocked has still moved the work, so it is no failure to try again.
+func arrival(h api.Handoff, success string) outcome {
+	switch {
+	case h.Error != nil:
+		return outcome{err: h.Error}
+	case h.State != api.HandoffDone:
+		return outcome{text: "The handoff is " + h.State + ". Next: runpane handoff status " + h.ID, warns: true}
+	}
+	said := []string{success}
+	if b := h.Blocked; b != nil {
+		said = append(said, "It has not started on the task: "+withNext(b.Message, b.SuggestedCommand))
+	}
+	if h.Kept != nil {
+		said = append(said, "The earlier Pane there is kept too.")
+	}
+	for _, warning := range h.Warnings {
+		said = append(said, "Warning: "+warning)
+	}
+	return outcome{text: strings.Join(said, " "), warns: len(said) > 1}
 }
 
 // archive puts a Pane away, or closes the one panel that is selected.

@@ -27,7 +27,9 @@ var rules = []string{
 	"Names and ids work from every machine. --machine says where to create something.",
 	"Never sleep or poll: use `agents send --wait`, `agents wait` or `watch`, with a time-out.",
 	"A blocked agent takes no prompt. Read its question with `agents status`, then use `agents answer`.",
-	"Exit 3 means that nothing was done. After outcome-unknown, repeat the command with the --op-id that it gives.",
+	"error.code unreachable (exit 3) means that nothing was done. But `run` and `workspace exec` mirror their command's exit, " +
+		"and for `worker run` and `worker wait` 3 means that the worker may still be running.",
+	"After outcome-unknown, repeat the command with the --op-id that it gives.",
 }
 
 func agentContext(ctx context.Context, s *session, req *api.AgentContextRequest) error {

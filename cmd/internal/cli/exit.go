@@ -65,9 +65,9 @@ func (s *session) finish(err error) int {
 	if s.json {
 		_ = s.printJSON(api.Failure{Error: failure}) // Standard error still gets it.
 	}
-	fmt.Fprintf(s.Err, "runpane: %s\n", failure.Message)
-	if failure.Next != "" {
-		fmt.Fprintf(s.Err, "Next: %s\n", failure.Next)
-	}
+	p := s.page()
+	p.remark("runpane: %s", failure.Message)
+	p.next(failure.Next)
+	_ = p.flush() // There is nowhere left to report that.
 	return code
 }

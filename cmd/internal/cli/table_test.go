@@ -115,3 +115,15 @@ func TestTablesAlignAndCannotSteerTheTerminal(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestFailuresCannotSteerTheTerminal(t *testing.T) {
+	var said strings.Builder
+	sys := System{Out: &said, Err: &said, Getenv: func(string) string { return "" }}
+	failure := api.Errorf(api.CodeFailed, "a\x1b[2J").WithNext("b\x1b[2J")
+	s := &session{System: sys}
+	s.finish(failure)
+	s.finish(watchPrinter{System: sys}.fail(failure))
+	if strings.Contains(said.String(), "\x1b") || strings.Count(said.String(), "Next: b") != 2 {
+		t.Errorf("got %q", said.String())
+	}
+}

@@ -81,7 +81,7 @@ func (p watchPrinter) failure(err error) {
 func (p watchPrinter) fail(err error) error {
 	p.failure(err)
 	if next := api.AsError(err).Next; next != "" && !p.json {
-		fmt.Fprintf(p.Err, "Next: %s\n", next)
+		fmt.Fprintf(p.Err, "Next: %s\n", printable(next))
 	}
 	return exitWith(exitWatchFailed, nil)
 }

@@ -271,7 +271,7 @@ func (s *session) pass(events []event) {
 		deaf, typing := s.broken != nil || s.req.ReadOnly, len(e.Data)+len(e.Paste) > 0
 		switch {
 		case s.leaving:
-		case e.detach, deaf && string(e.Data) == "\x03":
+		case e.detach, deaf && hasInterrupt(e.Data):
 			s.leave()
 		case e.tooLong:
 			s.notice("A paste can be at most 1 MiB; nothing was pasted.")

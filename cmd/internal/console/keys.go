@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,6 +46,12 @@ func (s *scanner) feed(data []byte) []event {
 		s.held = s.held[n:]
 	}
 	return s.events
+}
+
+// hasInterrupt reports whether Ctrl-C is among some keys, in any encoding that the program has asked for.
+func hasInterrupt(keys []byte) bool {
+	s := scanner{detach: 'C' & 0x1f}
+	return slices.ContainsFunc(s.feed(keys), func(e event) bool { return e.detach })
 }
 
 // patience is how long to wait for the rest of what is held, and 0 if nothing is.

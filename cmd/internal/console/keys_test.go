@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -63,5 +64,16 @@ func TestScannerIgnoresHowReadsAreDivided(t *testing.T) {
 func TestNoPartOfAnOverlongPasteIsTyped(t *testing.T) {
 	if got := scan(pasteStart+strings.Repeat("rm x\r", api.MaxInput/2)+pasteEnd+"a", 4099); got != "<too long>a" {
 		t.Errorf("got %.40q", got)
+	}
+}
+
+func TestCtrlCDetachesOnlyWhileReconnecting(t *testing.T) {
+	for _, key := range []string{"\x03", "\x1b[99;5u", "\x1b[27;5;99~"} {
+		for _, broken := range []error{nil, io.EOF} {
+			s := &session{broken: broken, link: &link{queue: make(chan api.ViewerInput, 1)}}
+			if s.pass(s.keys.feed([]byte(key))); s.leaving != (broken != nil) {
+				t.Errorf("after %q on a link broken by %v, leaving is %v", key, broken, s.leaving)
+			}
+		}
 	}
 }

@@ -209,6 +209,8 @@ func TestServiceSparesTerminals(t *testing.T) {
 	m.Signal(syscall.SIGSTOP)
 	m.OK("daemon", "repair", "--yes")
 	managed("after a repair")
+	m.Fails(api.CodeNoDaemon, "install", "daemon", "--timeout", "1ms")
+	m.OK("daemon", "start")
 	m.OK("daemon", "uninstall")
 	if _, err := os.Stat(m.Path(unit)); err == nil || len(before) != 1 || !slices.Equal(before, terminalPIDs(m)) {
 		t.Errorf("the unit should be gone, and the terminals %v as they were", before)

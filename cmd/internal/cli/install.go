@@ -101,7 +101,7 @@ func (in *installer) install(ctx context.Context, req *api.InstallRequest) (err 
 		res.Warnings = append(res.Warnings, res.BinDir+" is not on your PATH; add it in your shell's profile")
 	}
 	if res.Machine = req.MachineName(); asService {
-		err = in.installService(ctx, filepath.Join(res.BinDir, "runpaned"))
+		err = in.installService(ctx, filepath.Join(res.BinDir, "runpaned"), req.Timeout.Or(daemonStart))
 	}
 	if err == nil && res.Machine != "" && !req.DryRun {
 		_, err = api.DaemonName.Call(ctx, in.session, &api.DaemonNameRequest{Name: res.Machine})

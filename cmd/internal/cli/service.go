@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"panemesh/api"
 	"panemesh/cmd/internal/release"
@@ -18,13 +19,13 @@ func init() {
 	})
 }
 
-func (in *installer) installService(ctx context.Context, program string) error {
+func (in *installer) installService(ctx context.Context, program string, limit time.Duration) error {
 	res := &in.res
 	if !res.DryRun {
 		if err := in.unit.Install(ctx, program); err != nil {
 			return err
 		}
-		status, err := in.restartDaemon(ctx, in.unit, program, daemonStart)
+		status, err := in.restartDaemon(ctx, in.unit, program, limit)
 		if err != nil {
 			return api.Errorf(api.CodeNoDaemon, "the service was written, but %v", err).WithNext("runpane daemon logs")
 		}
@@ -73,7 +74,7 @@ func (in *installer) repair(ctx context.Context, req *api.DaemonRepairRequest) e
 		if err := in.unit.Usable(ctx); err != nil {
 			return err
 		}
-		return in.installService(ctx, program)
+		return in.installService(ctx, program, daemonStart)
 	}
 	if _, err := in.restartDaemon(ctx, in.unit, program, daemonStart); err != nil {
 		return api.Errorf(api.CodeNoDaemon, "%v", err).WithNext("runpane daemon logs")

@@ -173,6 +173,9 @@ func (in *installer) swap(ctx context.Context, flags api.ReleaseFlags, tryDaemon
 	if res.Changed = true; res.DryRun {
 		return nil
 	}
+	if _, err := in.daemonPID(); err != nil {
+		return err
+	}
 	swap, err := release.Begin(res.BinDir)
 	if err != nil {
 		return err

@@ -12,15 +12,24 @@ import (
 	"panemesh/cmd/internal/service"
 )
 
+// daemonPID is 0 if no daemon runs. It fails for one that cannot be signalled from here.
+func (s *session) daemonPID() (int, error) {
+	pid := s.dir.Holder(datadir.Daemon)
+	if pid < 0 {
+		return 0, api.Errorf(api.CodeRefused, "the daemon of %s runs in another container", s.dir).WithNext("run the command there")
+	}
+	return pid, nil
+}
+
 // endDaemon stops the daemon by a signal, since it may be one that does not answer. The keeper stays.
 func (s *session) endDaemon(ctx context.Context, unit *service.Service) error {
 	const patience = 10 * time.Second
 	if unit.Installed() {
 		unit.Stop(ctx)
 	}
-	pid := s.dir.Holder(datadir.Daemon)
-	if pid < 0 {
-		return api.Errorf(api.CodeRefused, "the daemon of %s runs in another container", s.dir).WithNext("restart it there")
+	pid, err := s.daemonPID()
+	if err != nil {
+		return err
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		if pid == 0 {

@@ -125,6 +125,6 @@ func showChecked(p *page, r *api.ConfigCheckResult) {
 	p.warn(r.Warnings...)
 	if len(r.NeedRestart) > 0 {
 		p.remark("%s applies once the daemon of %s has restarted; its terminals run on.", strings.Join(r.NeedRestart, ", "), r.Machine)
-		p.next("runpane daemon stop && runpane daemon start")
+		p.next("on " + r.Machine + ", `runpane daemon stop && runpane daemon start`")
 	}
 }

@@ -127,3 +127,11 @@ func TestFailuresCannotSteerTheTerminal(t *testing.T) {
 		t.Errorf("got %q", said.String())
 	}
 }
+
+func TestARestartIsAskedOfTheMachineThatNeedsIt(t *testing.T) {
+	var p page
+	showChecked(&p, &api.ConfigCheckResult{Machine: "devbox", NeedRestart: []string{"journal.retention"}})
+	if got := p.remarks.String(); !strings.Contains(got, "Next: on devbox,") {
+		t.Errorf("got %q", got)
+	}
+}

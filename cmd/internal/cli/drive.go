@@ -45,7 +45,7 @@ func init() {
 	show(api.Signal, func(p *page, r *api.SignalResult) { p.line("Sent %s to %s.", r.Signal, r.PanelID) })
 	drive(api.Signal, func(ctx context.Context, s *session, req *api.SignalRequest) error {
 		if req.All && !slices.Contains([]string{api.SignalFreeze, api.SignalResume}, strings.ToLower(req.Signal)) {
-			if err := s.confirm("signal --all"); err != nil {
+			if err := s.confirm(ctx, "signal --all"); err != nil {
 				return err
 			}
 		}

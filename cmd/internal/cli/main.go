@@ -125,7 +125,7 @@ func (s *session) run(ctx context.Context, req api.Request, g *globals) (err err
 		return err
 	}
 	if c.Confirm && !api.DryRun(req) {
-		if err := s.confirm(c.Name); err != nil {
+		if err := s.confirm(ctx, c.Name); err != nil {
 			return err
 		}
 	}

@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"os"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -131,23 +128,6 @@ func (s *session) printJSON(v any) error {
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
 	return e.Encode(v)
-}
-
-// confirm asks a person at a terminal; anyone else must have given --yes.
-func (s *session) confirm(what string) error {
-	if s.yes {
-		return nil
-	}
-	if s.json || s.Getenv("CI") != "" || !isTerminal(s.In) || !isTerminal(s.Out) {
-		return api.Errorf(api.CodeConfirmation, "%s makes a change, so it needs --yes; nothing was done", what).
-			WithNext("repeat the command with --yes")
-	}
-	fmt.Fprintf(s.Err, "Run %s? [y/N] ", what)
-	answer, _ := bufio.NewReader(s.In).ReadString('\n') // No answer is a no.
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return api.Errorf(api.CodeConfirmation, "not confirmed; nothing was done")
-	}
-	return nil
 }
 
 func isTerminal(stream any) bool {

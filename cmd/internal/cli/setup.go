@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"strings"
 
 	"panemesh/api"
@@ -72,28 +70,15 @@ func setUp(ctx context.Context, s *session, req *api.SetupRequest) error {
 
 // interview fills in the request. Nothing is changed until the last question has been answered.
 func (in *installer) interview(ctx context.Context, req *api.SetupRequest) (err error) {
-	answers := bufio.NewReader(in.In)
 	ask := func(question string) string {
 		if err != nil {
 			return ""
 		}
-		fmt.Fprint(in.Err, question, " ")
-		// A read cannot be interrupted, so after Ctrl-C this one ends with the process.
-		read := make(chan string, 1)
-		go func() {
-			line, _ := answers.ReadString('\n')
-			read <- line
-		}()
-		select {
-		case line := <-read:
-			if !strings.HasSuffix(line, "\n") {
-				err = api.Errorf(api.CodeConfirmation, "the questions were not answered; nothing was done")
-			}
-			return strings.TrimSpace(line)
-		case <-ctx.Done():
-			err = ctx.Err()
-			return ""
+		var line string
+		if line, err = in.prompt(ctx, question); err == nil && !strings.HasSuffix(line, "\n") {
+			err = api.Errorf(api.CodeConfirmation, "the questions were not answered; nothing was done")
 		}
+		return strings.TrimSpace(line)
 	}
 	agrees := func(question string) bool {
 		for {

@@ -25,7 +25,7 @@ func init() {
 
 	drive(api.Kill, func(ctx context.Context, s *session, req *api.KillRequest) error {
 		if req.All {
-			if err := s.confirm("kill --all"); err != nil {
+			if err := s.confirm(ctx, "kill --all"); err != nil {
 				return err
 			}
 		}

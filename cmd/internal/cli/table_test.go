@@ -73,6 +73,8 @@ func TestFindingTheCommand(t *testing.T) {
 		"panes list": "panes list||",
 		"--pane-dir panes --json panes list --repo a": "panes list||--pane-dir panes --json --repo a",
 		"panes --dry-run create":                      "panes create||--dry-run",
+		"-o x.cast rec build":                         "rec||-o x.cast build",
+		"-r attach build":                             "attach||-r build",
 		"workspace list":                              "workspace list||",
 		"workspace devbox read /x":                    "workspace read|devbox|/x",
 		"workspace devbox --json panes list":          "panes list|devbox|--json",

@@ -128,7 +128,8 @@ func takesValue(table []*api.Command, group, arg string) bool {
 	name := strings.TrimPrefix(arg, "--")
 	for _, c := range under(table, group) {
 		for _, f := range c.Fields() {
-			if slices.Contains(f.FileFlags, name) || slices.Contains(f.Flags, name) && !isSwitch(f) {
+			named := slices.Contains(f.Flags, name) || f.Short != "" && arg == "-"+f.Short
+			if slices.Contains(f.FileFlags, name) || named && !isSwitch(f) {
 				return true
 			}
 		}

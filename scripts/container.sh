@@ -1,5 +1,5 @@
 #!/bin/sh
-# The container's command: the daemon, and a login to the tailnet unless it has one.
+# The container's command: the daemon, and `workspace enable` at every start that has TS_AUTHKEY.
 set -eu
 
 # The key is for the login alone, and terminals must not inherit it.

@@ -49,14 +49,25 @@ fetch() {
 	esac || die "$1 could not be fetched from $from"
 }
 
-fetch checksums.txt
-# A release sorts after its pre-releases, because ~ sorts first.
-tr -d '\r*' <"$work/checksums.txt" |
-	awk -v tail="_${os}_$arch.tar.gz" -v wanted="$version" '
-		{ split($2, part, "_"); v = part[2] }
-		$2 == "panemesh_" v tail && v !~ "/" && (wanted == "" || v == wanted) { sub("-", "~", v); print v, $1, $2 }' |
-	sort -V | tail -n 1 >"$work/chosen"
-read -r _ sum name <"$work/chosen" || die "$from has no release ${version:+$version }for $os/$arch"
+choose() {
+	fetch checksums.txt
+	# A release sorts after its pre-releases, because ~ sorts first.
+	tr -d '\r*' <"$work/checksums.txt" |
+		awk -v tail="_${os}_$arch.tar.gz" -v wanted="$version" '
+			{ split($2, part, "_"); v = part[2] }
+			$2 == "panemesh_" v tail && v !~ "/" && (wanted == "" || v == wanted) { sub("-", "~", v); print v, $1, $2 }' |
+		sort -V | tail -n 1 >"$work/chosen"
+	[ -s "$work/chosen" ] || die "$from has no release ${version:+$version }for $os/$arch"
+}
+
+if [ -z "$version" ]; then
+	choose
+elif ! (choose) 2>"$work/why"; then
+	# An older release may be in a folder of its own.
+	from=${from%/}/v$version
+	(choose) 2>/dev/null || { cat "$work/why" >&2 && exit 1; }
+fi
+read -r _ sum name <"$work/chosen"
 
 fetch "$name"
 got=$(sha256sum "$work/$name" 2>/dev/null || shasum -a 256 "$work/$name")

@@ -126,8 +126,14 @@ func TestUpdateKeepsTerminalsAndRollsBack(t *testing.T) {
 
 	// The script reads the same folder.
 	script, _ := filepath.Abs("../scripts/install.sh")
-	if r := inShell(t, m, "sh", script, "--from", "releases", "--version", broken); r.Code == 0 || !strings.Contains(r.Stderr, "checksum") {
-		t.Errorf("the install script took a damaged archive: %v", r)
+	m.Write("mirror/checksums.txt", "")
+	if err := os.Symlink(m.Path("releases"), m.Path("mirror/v"+broken)); err != nil {
+		t.Fatal(err)
+	}
+	for _, source := range []string{"releases", "mirror"} {
+		if r := inShell(t, m, "sh", script, "--from", source, "--version", broken); r.Code == 0 || !strings.Contains(r.Stderr, "does not match its checksum") {
+			t.Errorf("the install script should find the archive in %s damaged: %v", source, r)
+		}
 	}
 }
 

@@ -94,9 +94,10 @@ func showHandoffGroup(p *page, r *api.HandoffResult) {
 	if len(r.Staying) > 0 {
 		p.line("Still on this machine: %s.", strings.Join(r.Staying, "; "))
 	}
+	unfinished := func(h api.Handoff) bool { return !h.Fine() || h.State != api.HandoffDone }
 	if r.LidCanClose {
 		p.line("The lid can close.")
-	} else if !r.DryRun {
+	} else if !r.DryRun && slices.ContainsFunc(r.Items, unfinished) {
 		p.line("Not everything runs at the destination yet, so keep this machine awake.")
 	}
 }

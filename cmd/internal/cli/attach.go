@@ -45,7 +45,7 @@ func init() {
 }
 
 func attach(ctx context.Context, s *session, req *api.AttachRequest) error {
-	if !isTerminal(s.In) || !isTerminal(s.Out) || s.Getenv("TERM") == "dumb" {
+	if !s.hasScreen() {
 		return api.Errorf(api.CodeInvalid, "attach is for a person: its input and output must be a terminal that can move its cursor").
 			WithNext("to read the screen, `runpane panels screen --panel %s`; over ssh, add -t", req.Terminal)
 	}

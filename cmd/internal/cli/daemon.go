@@ -11,6 +11,7 @@ import (
 	"panemesh/api"
 	"panemesh/api/datadir"
 	"panemesh/cmd/internal/release"
+	"panemesh/pane/pause"
 )
 
 func init() {
@@ -94,10 +95,8 @@ func stopDaemon(ctx context.Context, s *session, req *api.DaemonStopRequest) err
 	ctx, cancel := context.WithTimeout(ctx, daemonStart)
 	defer cancel()
 	for s.dir.Holder(datadir.Daemon) == holder || req.All && s.dir.Holder(datadir.Keeper) == running.KeeperPID {
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, 5*time.Millisecond) != nil {
 			return api.Errorf(api.CodeTimeout, "the daemon (pid %d) was told to stop, but has not", running.PID).WithNext("runpane daemon logs")
-		case <-time.After(5 * time.Millisecond):
 		}
 	}
 	return s.print(res)

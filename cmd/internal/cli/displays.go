@@ -27,9 +27,12 @@ func init() {
 	show(api.Web, func(p *page, r *api.WebResult) { p.line("%s", r.URL) })
 }
 
-func (s *session) canDraw() bool {
-	return !s.json && isTerminal(s.In) && isTerminal(s.Out) && s.Getenv("TERM") != "dumb"
+// hasScreen reports whether the input and output are a terminal that can move its cursor.
+func (s *session) hasScreen() bool {
+	return isTerminal(s.In) && isTerminal(s.Out) && s.Getenv("TERM") != "dumb"
 }
+
+func (s *session) canDraw() bool { return !s.json && s.hasScreen() }
 
 // becomeFull runs the same command line in runpaned. It returns only if that fails.
 func (s *session) becomeFull() error {

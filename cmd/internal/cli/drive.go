@@ -174,5 +174,5 @@ func waitForTerminal(ctx context.Context, s *session, req *api.WaitRequest) erro
 	if err != nil {
 		return err
 	}
-	return s.printWaited(res, res.Status == api.StatusTimeout)
+	return s.printWithExit(res, waitExit(res.Status == api.StatusTimeout))
 }

@@ -38,7 +38,7 @@ func forEach(ctx context.Context, s *session, req several, call func() (res api.
 		if err != nil {
 			return err
 		}
-		return printWithExit(s, res, code)
+		return s.printWithExit(res, code)
 	}
 	list, err := api.Ls.Call(ctx, s, &api.LsRequest{Common: api.Common{Machine: req.Head().Machine}, Match: req.Several().Terminal})
 	if err != nil {

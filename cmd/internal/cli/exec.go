@@ -97,7 +97,7 @@ func execOnce(ctx context.Context, s *session, req *api.ExecRequest) error {
 	if !s.json && (errs.midLine || unended(res.Stderr) || out.midLine && isTerminal(s.Out) && isTerminal(s.Err)) {
 		res.Stderr += "\n"
 	}
-	return printWithExit(s, res, mirror(res.Execution))
+	return s.printWithExit(res, mirror(res.Execution))
 }
 
 // pacedInput stays within api.InputWindow of what the command has taken.
@@ -150,13 +150,6 @@ func isNull(stream io.Reader) bool {
 
 func unended(text string) bool { return text != "" && !strings.HasSuffix(text, "\n") }
 
-func printWithExit(s *session, res api.Result, code int) error {
-	if err := s.print(res); code == 0 {
-		return err
-	}
-	return exitWith(code, nil)
-}
-
 func execEverywhere(ctx context.Context, s *session, req *api.AllExecRequest) error {
 	req.Live = !s.json
 	shown := false
@@ -180,7 +173,7 @@ func execEverywhere(ctx context.Context, s *session, req *api.AllExecRequest) er
 	if shown {
 		res.Results = nil
 	}
-	return printWithExit(s, res, code)
+	return s.printWithExit(res, code)
 }
 
 // showExecution puts the machine before each line, so that the output can be filtered and sorted.

@@ -35,6 +35,22 @@ func (e *exit) Error() string {
 
 func (e *exit) Unwrap() error { return e.err }
 
+// printWithExit prints a result, and ends the command with code unless that is 0.
+func (s *session) printWithExit(res api.Result, code int) error {
+	if err := s.print(res); code == 0 {
+		return err
+	}
+	return exitWith(code, nil)
+}
+
+// waitExit gives a time-out its own exit code.
+func waitExit(timedOut bool) int {
+	if timedOut {
+		return exitTimeout
+	}
+	return 0
+}
+
 // reported gives a failure the exit code that its command has for it, if it has one.
 func (s *session) reported(err error) error {
 	if report := reporters[s.command]; report != nil && err != nil && !errors.As(err, new(*exit)) {

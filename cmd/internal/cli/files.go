@@ -16,6 +16,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/pathform"
+	"panemesh/pane/pause"
 )
 
 func init() {
@@ -98,11 +99,7 @@ func (u uninterrupted) Read(p []byte) (int, error) {
 		return n, err
 	}
 	// A write too short for anyone to interrupt is not made to wait.
-	select {
-	case <-u.ctx.Done():
-	case <-time.After(min(time.Since(u.started)/10, 100*time.Millisecond)):
-	}
-	return n, cmp.Or(u.ctx.Err(), err)
+	return n, cmp.Or(pause.For(u.ctx, min(time.Since(u.started)/10, 100*time.Millisecond)), u.ctx.Err(), err)
 }
 
 // soleSource returns the machine that all sources are on, when the destination

@@ -13,6 +13,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/pane/pause"
 )
 
 func init() {
@@ -35,16 +36,12 @@ func daemonLogs(ctx context.Context, s *session, req *api.DaemonLogsRequest) err
 	if err := s.print(&api.DaemonLogsResult{Outcome: api.Done, Path: path, Text: text}); err != nil || !req.Follow {
 		return err
 	}
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(200 * time.Millisecond):
-		}
+	for pause.For(ctx, 200*time.Millisecond) == nil {
 		if end, err = copyFrom(s.Out, path, end); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 // readTail returns the last lines of a log, and its size. A missing log is an empty one.

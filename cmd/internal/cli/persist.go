@@ -5,19 +5,11 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 )
 
 // restartPatience is how long a change is repeated, under its operation id, for a daemon that died with it.
 const restartPatience = time.Minute
-
-// printWaited prints the result of a wait, and gives a time-out its own exit code.
-func (s *session) printWaited(res api.Result, timedOut bool) error {
-	err := s.print(res)
-	if timedOut {
-		return exitWith(exitTimeout, nil)
-	}
-	return err
-}
 
 // persist repeats a call whose daemon, here or there, went away in the middle of it.
 func persist(ctx context.Context, deadline time.Time, call func() error) error {
@@ -36,10 +28,8 @@ func persist(ctx context.Context, deadline time.Time, call func() error) error {
 		if began = time.Now(); began.After(deadline) || failedStarts > startPatience {
 			return first
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(retryEvery):
+		if err := pause.For(ctx, retryEvery); err != nil {
+			return err
 		}
 	}
 }

@@ -43,7 +43,7 @@ func openShell(ctx context.Context, s *session, req *api.ShellRequest) error {
 	if err == nil {
 		err = s.print(res)
 	}
-	if err != nil || s.json || !isTerminal(s.In) || !isTerminal(s.Out) || s.Getenv("TERM") == "dumb" {
+	if err != nil || !s.canDraw() {
 		return err
 	}
 	view := &api.AttachRequest{}

@@ -32,7 +32,7 @@ func sendPrompt(ctx context.Context, s *session, req *api.AgentsSendRequest) err
 	if err != nil {
 		return err
 	}
-	return s.printWaited(res, res.TurnResult != nil && res.TimedOut)
+	return s.printWithExit(res, waitExit(res.TurnResult != nil && res.TimedOut))
 }
 
 // waitForAgent keeps each agent's baseline here, so that a change while this machine's daemon is away still counts.
@@ -53,7 +53,7 @@ func waitForAgent(ctx context.Context, s *session, req *api.AgentsWaitRequest) e
 	if err != nil {
 		return err
 	}
-	return s.printWaited(res, res.TimedOut)
+	return s.printWithExit(res, waitExit(res.TimedOut))
 }
 
 func askQuestion(ctx context.Context, s *session, req *api.AskRequest) error {
@@ -72,7 +72,7 @@ func askQuestion(ctx context.Context, s *session, req *api.AskRequest) error {
 	if err != nil {
 		return err
 	}
-	return s.printWaited(res, res.TimedOut)
+	return s.printWithExit(res, waitExit(res.TimedOut))
 }
 
 func showSent(p *page, r *api.AgentsSendResult) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 )
 
 const (
@@ -184,17 +185,12 @@ func mayPass(err error) bool {
 
 // await reports a failure, once, and returns when it is time to ask again.
 func (w *watcher) await(ctx context.Context, cause error) error {
-	pause := time.Second
+	wait := time.Second
 	if !w.broken {
-		w.broken, pause = true, 100*time.Millisecond
+		w.broken, wait = true, 100*time.Millisecond
 		w.print.failure(cause)
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
-	}
+	return pause.For(ctx, wait)
 }
 
 // acknowledge tells the daemon that the last answer was printed. Should that

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/pane/pause"
 )
 
 // The exit codes of `worker run` and `worker wait`, besides 0 and 1.
@@ -92,10 +93,7 @@ func awaitWorker(ctx context.Context, s *session, req *api.WorkerWaitRequest) er
 			lost = true
 			p.remark("worker %s: %v; the wait goes on", req.Worker, err)
 		default:
-			select {
-			case <-ctx.Done():
-			case <-time.After(min(time.Second, time.Until(deadline))):
-			}
+			_ = pause.For(ctx, min(time.Second, time.Until(deadline))) // The next call meets an interruption.
 		}
 		if err := p.flush(); err != nil {
 			return err

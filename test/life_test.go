@@ -316,7 +316,13 @@ func createManyPanes(r lifeRig) {
 func TestArchiveSurvivesACrash(t *testing.T) {
 	t.Parallel()
 	m := harness.Solo(t)
+	staffMachine(t, m)
 	r := newLifeRig(t, m, m, "app")
+	// The crash also finds a worker in its setup script, and nobody tries that again.
+	r.commit(r.create("issue").WorktreePath, "pane.json", `{"scripts": {"setup": "touch ~/setting-up; cat"}}`)
+	starting := m.Start("worker", "run", "--issue", "issue", "--name", "unborn", "--harness", "scripted", "--prompt", "task")
+	harness.Eventually(t, "the setup script to start", func() bool { return onDisk(m.Path("setting-up")) })
+	starting.Stop()
 	r.publish("pane.json", `{"scripts": {"archive": "touch ~/begun; until [ -e ~/go-on ]; do sleep 0.05; done"}}`)
 	pane := r.create("crash")
 	m.Write(pane.WorktreePath+"/draft", "mine")
@@ -327,6 +333,7 @@ func TestArchiveSurvivesACrash(t *testing.T) {
 	archiving.Wait()
 	m.Write("go-on", "")
 	m.Until("crash", "panes", "list", "--archived")
+	r.same(m.Run("worker", "wait", "unborn", "--timeout", "0").Code, 2)
 	r.has(r.removed(pane, "--force", "--op-id", "cut").SavedRef, pane.PaneID)
 	r.same(harness.JSON[api.LockListResult](m, "lock", "list").Locks, "[]")
 	r.restore(pane)

@@ -217,18 +217,9 @@ func workerElsewhere(r workerRig) {
 	}
 	subject := func() string { return laptop.Git(tree, "log", "-1", "--format=%s", w.Branch) }
 
-	// This one's start is cut short in its setup script, and nobody tries again.
-	laptop.Write(filepath.Join(tree, "pane.json"), `{"scripts": {"setup": "touch ~/setting-up; cat"}}`)
-	laptop.Git(tree, "add", ".")
-	laptop.Git(tree, "commit", "-qm", "a setup without end")
-	starting := laptop.Start("worker", "run", "--issue", "away", "--name", "cut", "--prompt", "task")
-	harness.Eventually(t, "the setup has begun", func() bool { return onDisk(laptop.Path("setting-up")) })
-	starting.Stop()
-
-	laptop.Kill()
+	laptop.OK("daemon", "stop")
 	wantIn(t, amend("while asleep").Stderr, "it will follow by itself")
 	laptop.OK("daemon", "start")
-	wantSame(t, laptop.Run("worker", "wait", "cut", "--timeout", "0").Code, 2)
 	harness.Eventually(t, "the branch has come back", func() bool { return subject() == "while asleep" })
 
 	laptop.Git(tree, "branch", "-f", w.Branch, laptop.Git(tree, "commit-tree", "-p", w.Branch, "-m", "mine", w.Branch+"^{tree}"))

@@ -3,15 +3,10 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"time"
 
 	"panemesh/api"
-	"panemesh/bus/durable"
 	"panemesh/cmd/internal/console"
 )
 
@@ -33,15 +28,6 @@ func init() {
 		}
 	})
 	show(api.Give, func(p *page, r *api.HoldResult) { p.line("Everybody can type into %s.", r.PanelID) })
-	drive(api.Rec, record)
-	show(api.Rec, func(p *page, r *api.RecResult) {
-		if r.Path != "" {
-			p.line("Wrote %s to %s: %s.", counted(r.Events, "event"), r.Path, time.Duration(r.DurationMs)*time.Millisecond)
-		}
-		if r.Incomplete {
-			p.remark("The log has lost a part of the output; the recording has a marker there.")
-		}
-	})
 }
 
 func attach(ctx context.Context, s *session, req *api.AttachRequest) error {
@@ -99,45 +85,4 @@ func showViewers(p *page, r *api.ViewersResult) {
 	if r.Holder != (api.InputHolder{}) {
 		p.line("The input has been taken by %s.", r.Holder)
 	}
-}
-
-func record(ctx context.Context, s *session, req *api.RecRequest) (err error) {
-	var res *api.RecResult
-	switch toFile := req.Output != "" && req.Output != "-"; {
-	case toFile:
-		res, err = recordTo(ctx, s, req)
-	case s.json || req.Force:
-		err = api.Errorf(api.CodeInvalid, "rec takes --json and --force only with --output FILE").WithNext("runpane help rec")
-	default:
-		res, err = api.Rec.Open(ctx, s, req, api.IO{Out: s.Out})
-	}
-	if err != nil {
-		return err
-	}
-	return s.print(res)
-}
-
-func recordTo(ctx context.Context, s *session, req *api.RecRequest) (res *api.RecResult, err error) {
-	path, err := filepath.Abs(req.Output)
-	if err != nil {
-		return nil, err
-	}
-	switch info, err := os.Lstat(path); {
-	case err != nil:
-	case !info.Mode().IsRegular():
-		return nil, api.Errorf(api.CodeInvalid, "%s is not a plain file", path).WithNext("leave out --output, and redirect the output")
-	case !req.Force:
-		return nil, api.Errorf(api.CodeConflict, "%s exists", path).WithNext("choose another name, or add --force")
-	}
-	// What a terminal has shown may be as private as its log.
-	err = durable.Replace(path, 0o600, func(f *os.File) (err error) {
-		if res, err = api.Rec.Open(ctx, s, req, api.IO{Out: f}); err == nil {
-			res.Path = path
-		}
-		return err
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		err = api.Errorf(api.CodeNotFound, "there is no folder %s", filepath.Dir(path))
-	}
-	return res, err
 }

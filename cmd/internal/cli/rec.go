@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus/durable"
+)
+
+func init() {
+	drive(api.Rec, record)
+	show(api.Rec, func(p *page, r *api.RecResult) {
+		if r.Path != "" {
+			p.line("Wrote %s to %s: %s.", counted(r.Events, "event"), r.Path, time.Duration(r.DurationMs)*time.Millisecond)
+		}
+		if r.Incomplete {
+			p.remark("The log has lost a part of the output; the recording has a marker there.")
+		}
+	})
+}
+
+func record(ctx context.Context, s *session, req *api.RecRequest) (err error) {
+	var res *api.RecResult
+	switch toFile := req.Output != "" && req.Output != "-"; {
+	case toFile:
+		res, err = recordTo(ctx, s, req)
+	case s.json || req.Force:
+		err = api.Errorf(api.CodeInvalid, "rec takes --json and --force only with --output FILE").WithNext("runpane help rec")
+	default:
+		res, err = api.Rec.Open(ctx, s, req, api.IO{Out: s.Out})
+	}
+	if err != nil {
+		return err
+	}
+	return s.print(res)
+}
+
+func recordTo(ctx context.Context, s *session, req *api.RecRequest) (res *api.RecResult, err error) {
+	path, err := filepath.Abs(req.Output)
+	if err != nil {
+		return nil, err
+	}
+	switch info, err := os.Lstat(path); {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		return nil, api.Errorf(api.CodeInvalid, "%s is not a plain file", path).WithNext("leave out --output, and redirect the output")
+	case !req.Force:
+		return nil, api.Errorf(api.CodeConflict, "%s exists", path).WithNext("choose another name, or add --force")
+	}
+	// What a terminal has shown may be as private as its log.
+	err = durable.Replace(path, 0o600, func(f *os.File) (err error) {
+		if res, err = api.Rec.Open(ctx, s, req, api.IO{Out: f}); err == nil {
+			res.Path = path
+		}
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		err = api.Errorf(api.CodeNotFound, "there is no folder %s", filepath.Dir(path))
+	}
+	return res, err
+}

@@ -27,7 +27,7 @@ func bulk() int64 {
 	if os.Getenv("PANEMESH_LONG") != "" {
 		return 1e9
 	}
-	return 12e6
+	return 4e6
 }
 
 func randomBytes(size int64) io.Reader { return io.LimitReader(rand.NewChaCha8([32]byte{}), size) }

@@ -137,6 +137,8 @@ type PanelRecord struct {
 	PaneID string   `json:"paneId"`
 	Title  string   `json:"title"`
 	Tags   []string `json:"tags,omitempty"`
+	// Named says that Title came from `shell` or `rename`, and so is a name, as in the scratch Pane every title is.
+	Named bool `json:"named,omitempty"`
 	// Command is empty for the user's shell.
 	Command   string    `json:"command,omitempty"`
 	Position  int       `json:"position"`

@@ -103,7 +103,10 @@ func TestTerminalVerbs(t *testing.T) {
 		x.Fails(api.CodeNotFound, "new", "--cwd", "nowhere")
 		x.Fails(api.CodeRefused, "prune", "names")
 		x.OK("shell", "fix", "--name", "inside")
-		x.OK("rename", "inside", "renamed")
+		inside := harness.JSON[api.LsResult](x.Machine, "ls", "inside").Terminals[0].PanelID
+		x.OK("panes", "create", "--repo", "app", "--name", "inside", "--tool-command", "cat", "--yes")
+		x.Fails(api.CodeAmbiguous, "send", "inside", "y")
+		x.OK("rename", inside, "renamed")
 		term{x.Machine, t, "renamed"}.gives("pwd -P", 0, created.WorktreePath+"\n")
 		x.OK("kill", "renamed")
 		again := newTerm(t, m, "renamed", "--cwd", "app")
@@ -218,6 +221,10 @@ func TestTerminalVerbs(t *testing.T) {
 		m := m.For(t)
 		m.OK("panels", "create", "--pane", "fix", "--agent", "claude", "--tool-command", "cat", "--title", "helper", "--yes")
 		m.Fails(api.CodeRefused, "run", "helper", "true")
+		m.OK("agents", "set", "helper", "--name", "rev")
+		m.OK("kill", "rev")
+		m.OK("new", "--name", "rev", "--cmd", "cat")
+		m.OK("send", "rev", "y")
 	})
 }
 

@@ -111,13 +111,22 @@ func (r *Roster) panelsNamed(scope Scope, name string) []bus.Held[api.PanelRecor
 			return preferLiving(tagged)
 		}
 	}
-	var named, titled []bus.Held[api.PanelRecord]
+	isAgent := func(panel heldPanel) bool { return panel.Value.Agent != nil && panel.Value.Agent.Name == name }
+	var named, titled, matches []heldPanel
 	for _, panel := range bus.All[api.PanelRecord](r.Bus) {
-		switch {
-		case !scope.Has(panel.Origin):
-		case panel.Value.Agent != nil && panel.Value.Agent.Name == name:
+		if scope.Has(panel.Origin) && (isAgent(panel) || panel.Value.Title == name) {
+			matches = append(matches, panel)
+		}
+	}
+	add := func(panel heldPanel) {
+		if !slices.ContainsFunc(named, func(p heldPanel) bool { return p.Value.ID == panel.Value.ID }) {
 			named = append(named, panel)
-		case panel.Value.Title == name:
+		}
+	}
+	for _, panel := range withoutReplaced(matches) {
+		if isAgent(panel) {
+			add(panel)
+		} else {
 			titled = append(titled, panel)
 		}
 	}
@@ -125,16 +134,17 @@ func (r *Roster) panelsNamed(scope Scope, name string) []bus.Held[api.PanelRecor
 		if !scope.Has(pane.Origin) || pane.Value.Name != name || pane.Value.IsScratch() {
 			continue
 		}
-		panel, ok := r.mainPanel(pane.Value)
-		if ok && !slices.ContainsFunc(named, func(p bus.Held[api.PanelRecord]) bool { return p.Value.ID == panel.Value.ID }) {
-			named = append(named, panel)
+		if panel, ok := r.mainPanel(pane.Value); ok {
+			add(panel)
 		}
 	}
-	// Titles come last, since many panels share one that nobody chose. Those of `new` were chosen.
-	outranked := named != nil
-	for _, panel := range withoutReplaced(titled) {
-		if !outranked || panel.Value.Ended == nil && r.inScratch(panel) {
-			named = append(named, panel)
+	// Titles come last, since many panels share one that nobody chose. Those of `new`, `shell` and `rename` were chosen.
+	if named == nil {
+		return titled
+	}
+	for _, panel := range titled {
+		if panel.Value.Ended == nil && (panel.Value.Named || r.inScratch(panel)) {
+			add(panel)
 		}
 	}
 	return named

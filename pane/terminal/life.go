@@ -62,7 +62,11 @@ func (s *Service) start(ctx context.Context, req api.Request, pane api.PaneRecor
 	if tool.Title == "" {
 		tool.Title = freeName(s.Panes.Roster.Names())
 	}
-	return s.Panes.OpenTerminal(ctx, req, pane, tool, dir)
+	p, warnings, err := s.Panes.OpenTerminal(ctx, req, pane, tool, dir)
+	if err == nil && !pane.IsScratch() {
+		err = p.Amend(func(record *api.PanelRecord) error { record.Named = true; return nil })
+	}
+	return p, warnings, err
 }
 
 func freeName(taken map[string]bool) string {
@@ -95,7 +99,7 @@ func (s *Service) rename(ctx context.Context, p *panel.Panel, req *api.RenameReq
 	s.naming.Lock()
 	defer s.naming.Unlock()
 	err := p.Amend(func(record *api.PanelRecord) error {
-		record.Title = req.Name
+		record.Title, record.Named = req.Name, true
 		return s.checkFree(req.Name, record.ID)
 	})
 	return s.describe(ctx, p), err

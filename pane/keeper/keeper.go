@@ -34,7 +34,7 @@ type Spec struct {
 	// Argv starts with the path of the program, which becomes the session leader.
 	Argv []string
 	Dir  string
-	// Env is the whole environment. Of two values for a name, the later counts.
+	// Env is the whole environment, but for RUNPANE_TERMINAL. Of two values for a name, the later counts.
 	Env        []string
 	Cols, Rows int
 }

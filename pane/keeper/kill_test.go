@@ -71,6 +71,30 @@ func TestKeeperDies(t *testing.T) {
 	equal(t, alive(leader.PID), false)
 }
 
+// outlivesHangUp starts a child as nohup does, and prints its pid.
+const outlivesHangUp = `sh -c 'trap "" HUP; echo "child $$ up"; exec sleep 600' & `
+
+func TestKillEndsWhatOutlivedKeeperAndLeader(t *testing.T) {
+	r := newRig(t)
+	leader := r.sh("t", outlivesHangUp+"read x")
+	child := r.child("t")
+	r.killKeeper()
+	r.eventually("the leader ends", func() bool { return !alive(leader.PID) })
+	equal(t, alive(child), true)
+
+	// Another terminal's leader had the same pid, as before a reboot.
+	earlier := r.dir.Join(logsFolder, "earlier")
+	r.must(os.Mkdir(earlier, 0o700))
+	r.must(remember(earlier, []identity{{PID: leader.PID, Start: "earlier"}}))
+	r.must(r.Kill(r.ctx, "earlier", "closed"))
+	equal(t, alive(child), true)
+
+	// While it execs, a process shows no environment.
+	r.eventually("the child sleeps", func() bool { argv := arguments(child); return len(argv) > 0 && argv[0] == "sleep" })
+	r.must(r.Kill(r.ctx, "t", "closed"))
+	equal(t, alive(child), false)
+}
+
 func TestKeeperEndsItsTerminalsAndLeaves(t *testing.T) {
 	for name, cause := range map[string]func(*rig) error{
 		"SIGTERM":           func(r *rig) error { return syscall.Kill(r.pid, syscall.SIGTERM) },

@@ -27,7 +27,7 @@ func (t *terminal) start(req request) error {
 	}
 	argv := recast[string](req.Argv)
 	cmd := &exec.Cmd{
-		Path: argv[0], Args: argv, Dir: string(req.Dir), Env: recast[string](req.Env),
+		Path: argv[0], Args: argv, Dir: string(req.Dir), Env: append(recast[string](req.Env), originVariable+t.id),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: true},
 	}
 	// A failed chdir would be reported as a missing program.

@@ -53,14 +53,25 @@ func lookUp(pid int) (p process, alive bool) {
 }
 
 func arguments(pid int) []string {
+	argv, _ := startedWith(pid)
+	return argv
+}
+
+func environment(pid int) []string {
+	_, env := startedWith(pid)
+	return env
+}
+
+func startedWith(pid int) (argv, env []string) {
 	// The count, the program's path, padding, the arguments, the environment.
 	raw, err := unix.SysctlRaw("kern.procargs2", pid)
 	if err != nil || len(raw) < 4 {
-		return nil
+		return nil, nil
 	}
 	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
 	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
-	return words[:min(len(words), int(le.Uint32(raw)))]
+	count := min(len(words), int(le.Uint32(raw)))
+	return words[:count], words[count:]
 }
 
 // workingDir makes the call behind libproc's proc_pidinfo, which only cgo could link.

@@ -97,6 +97,12 @@ func arguments(pid int) []string {
 	return strings.Split(string(line), "\x00")
 }
 
+// environment is what the process was started with.
+func environment(pid int) []string {
+	block, _ := os.ReadFile(procPath(pid, "environ"))
+	return strings.Split(string(block), "\x00")
+}
+
 func workingDir(pid int) string {
 	dir, _ := os.Readlink(procPath(pid, "cwd"))
 	return dir

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -29,12 +30,15 @@ type process struct {
 type tree struct {
 	known    map[identity]bool
 	sessions map[int]bool
+	// former are the numbers of sessions that may have been a terminal's, with its id.
+	// Once a session is empty, a stranger can get its number.
+	former map[int]string
 	// spare is the daemon, which a command in a terminal may have started.
 	spare int
 }
 
 func newTree(spare int) *tree {
-	return &tree{known: map[identity]bool{}, sessions: map[int]bool{}, spare: spare}
+	return &tree{known: map[identity]bool{}, sessions: map[int]bool{}, former: map[int]string{}, spare: spare}
 }
 
 // members picks the tree's processes from a table, and remembers them for when their parents are gone.
@@ -43,13 +47,22 @@ func (t *tree) members(table []process) (found []identity) {
 	for grew := true; grew; {
 		grew = false
 		for _, p := range table {
-			if !in[p.PID] && p.PID != t.spare && (t.known[p.identity] || t.sessions[p.session] || in[p.parent]) {
+			if !in[p.PID] && p.PID != t.spare && (t.known[p.identity] || t.sessions[p.session] || in[p.parent] || t.provesSession(p)) {
 				in[p.PID], t.known[p.identity], t.sessions[p.session], grew = true, true, true, true
 				found = append(found, p.identity)
 			}
 		}
 	}
 	return found
+}
+
+// originVariable gives a terminal's id to all that is started in it.
+const originVariable = "RUNPANE_TERMINAL="
+
+// provesSession reports whether a process shows that a session whose leader is gone is still the terminal's.
+func (t *tree) provesSession(p process) bool {
+	id, ok := t.former[p.session]
+	return ok && slices.Contains(environment(p.PID), originVariable+id)
 }
 
 // end returns when no process of the tree is left.
@@ -101,7 +114,7 @@ func (t *tree) recall(dir string) {
 	var processes []identity
 	if text, err := os.ReadFile(filepath.Join(dir, processesFile)); err == nil && json.Unmarshal(text, &processes) == nil {
 		for _, p := range processes {
-			t.known[p] = true
+			t.known[p], t.former[p.PID] = true, filepath.Base(dir)
 		}
 	}
 }

@@ -188,7 +188,7 @@ type KillRequest struct {
 var Prune = declare[PruneRequest, PruneResult](Command{
 	Name:     "prune",
 	Summary:  "Delete one machine's ended terminals, with their logs",
-	Details:  "An agent that `panels resume --all` would bring back is kept, unless it is named.",
+	Details:  "An agent that `panels resume --all` would bring back is kept, unless it is named. So is a terminal that left something running, as with nohup; naming it ends that too.",
 	Examples: []string{"runpane prune --older-than 7d --dry-run"},
 	Effect:   Resumable,
 })
@@ -214,6 +214,8 @@ type PruneResult struct {
 	Pruned []Terminal `json:"pruned"`
 	// Bytes is the size of their logs.
 	Bytes int64 `json:"bytes"`
+	// Warnings name the terminals that are kept because they left something running.
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // Resize sets a terminal's size.

@@ -126,6 +126,18 @@ func TestTerminalVerbs(t *testing.T) {
 			t.Errorf("the scratch Pane is listed in a repository:\n%s", got)
 		}
 	})
+	t.Run("survivor", func(t *testing.T) {
+		t.Parallel()
+		x := newTerm(t, m, "survivor", "--cmd", `sh -c 'trap "" HUP; sleep 600 &'`)
+		x.waits(api.StatusExited, 1, "--until", "never")
+		res := harness.JSON[api.PruneResult](x.Machine, "prune", "--dry-run")
+		if slices.ContainsFunc(res.Pruned, func(row api.Terminal) bool { return row.Name == "survivor" }) || len(res.Warnings) == 0 {
+			t.Errorf("with a job left running, a dry run gave %+v", res)
+		}
+		if res := harness.JSON[api.PruneResult](x.Machine, "prune", "survivor", "--dry-run"); len(res.Pruned) != 1 {
+			t.Errorf("by name, a dry run gave %+v", res)
+		}
+	})
 	test("tags", func(t *testing.T, x term) {
 		other := newTerm(t, m, "tags2")
 		x.OK("tag", "add", "tags", "ci", "#one")

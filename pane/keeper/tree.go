@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/api/datadir"
 )
 
 // identity tells a process from a later one with its pid.
@@ -117,6 +118,20 @@ func (t *tree) recall(dir string) {
 			t.known[p], t.former[p.PID] = true, filepath.Base(dir)
 		}
 	}
+}
+
+// Survivors counts the processes that Kill would end in a terminal whose program has ended.
+func Survivors(dir datadir.Dir, id string) (int, error) {
+	path, err := logDir(dir, id)
+	if err != nil {
+		return 0, err
+	}
+	all := newTree(dir.Holder(datadir.Daemon))
+	if all.recall(path); len(all.known) == 0 {
+		return 0, nil
+	}
+	table, err := processTable()
+	return len(all.members(table)), err
 }
 
 func processTable() ([]process, error) {

@@ -139,6 +139,9 @@ func (p *Panel) End(ctx context.Context, reason string) error {
 	return p.awaitEnd(ctx)
 }
 
+// Survivors counts the processes that have outlived the panel's program.
+func (p *Panel) Survivors() (int, error) { return keeper.Survivors(p.set.Dir, p.terminal) }
+
 func (p *Panel) awaitEnd(ctx context.Context) error {
 	ended, err := p.until(ctx, endLimit, func() bool { return p.Ending != nil })
 	switch {

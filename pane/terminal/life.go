@@ -130,6 +130,18 @@ func (s *Service) prune(ctx context.Context, req *api.PruneRequest) (*api.PruneR
 		if err != nil || p.Record().Ended == nil {
 			continue // It was closed or resumed just now.
 		}
+		if req.Terminal == "" {
+			survivors, err := p.Survivors()
+			if err != nil {
+				return nil, err
+			}
+			if survivors > 0 {
+				res.Warnings = append(res.Warnings, api.Warning{
+					Code: "still-running", Message: record.Title + " is kept, since something that it started still runs; to end that too: runpane prune " + record.ID,
+				})
+				continue
+			}
+		}
 		res.Pruned, res.Bytes = append(res.Pruned, s.Panes.Roster.TerminalRow(record)), res.Bytes+p.LogSize()
 		if req.DryRun {
 			continue

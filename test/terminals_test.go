@@ -204,12 +204,16 @@ func TestTerminalVerbs(t *testing.T) {
 		if res := x.waits(api.StatusDone, 0, "--done"); *res.ExitCode != 4 || res.Output != "released\n" {
 			t.Errorf("after a freeze: %+v", res)
 		}
-		x.run("sh -c 'echo started; exec sleep 600'", "--timeout", "0")
+		x.run(`sh -c 'printf "\033[?1049h\nstarted\n"; exec sleep 600'`, "--timeout", "0")
 		x.waits(api.StatusFound, 0, "--regex", "^started")
 		x.Fails(api.CodeInvalid, "signal", "signals", "LOUDLY")
 		x.do("signal", "terminate")
 		if res := x.waits(api.StatusDone, 0, "--done"); *res.ExitCode != 143 {
 			t.Errorf("after SIGTERM: %+v", res)
+		}
+		x.gives("echo visible", 0, "visible\n")
+		if got := x.do("log"); !strings.Contains(got, "\nvisible\n") {
+			t.Errorf("after a full-screen program was killed, the log has %q", got)
 		}
 	})
 	test("marks", func(t *testing.T, x term) {

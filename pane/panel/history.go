@@ -27,7 +27,7 @@ func (p *Panel) transcribe(ctx context.Context, c shell.Command, line func(strin
 	if c.To <= c.From {
 		return false, nil
 	}
-	t := shell.Transcript{Cols: c.Cols, Line: func(text string) {
+	t := shell.Transcript{Cols: c.Cols, AID: aid(p.terminal), Line: func(text string) {
 		// The end of a command without a code was only seen once the next prompt had been drawn.
 		if strings.HasSuffix(text, "\n") || !c.Done() || c.Code != nil || c.Key == 0 {
 			line(text)
@@ -45,6 +45,7 @@ func (p *Panel) transcribe(ctx context.Context, c shell.Command, line func(strin
 			t.Cols = e.Cols
 		case keeper.Gap:
 			gap = true
+			t.Reset()
 			t.Write([]byte(gapNotice))
 		}
 		if e.Next >= c.To {

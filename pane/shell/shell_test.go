@@ -13,7 +13,7 @@ import (
 
 func transcribe(output string, piece int) string {
 	var text strings.Builder
-	t := Transcript{Cols: 10, Line: func(line string) { text.WriteString(line) }}
+	t := Transcript{Cols: 10, AID: "ours", Line: func(line string) { text.WriteString(line) }}
 	for data := []byte(output); len(data) > 0; data = data[min(piece, len(data)):] {
 		t.Write(data[:min(piece, len(data))])
 	}
@@ -31,6 +31,8 @@ func TestTranscript(t *testing.T) {
 		"a redrawn block":    {"a 1\r\nb 1\r\n\x1b[2A\x1b[2Ka 2\r\n\x1b[2Kb 2\r\n", "a 2\nb 2\n"},
 		"line editing":       {"ecoh\b\b\x1b[P\x1b[Co\x1b[4D\x1b[@#\r\n", "#echo\n"},
 		"full screen":        {"a\r\n\x1b[?1049h\x1b[Hhidden\r\n\x1b[?1049lb\r\n", "a\nb\n"},
+		"killed in it":       {"\x1b[?1049h\x1b]133;D;0;aid=other\ahidden\x1b]133;D;137;aid=ours\ahi\r\n", "hi\n"},
+		"killed aside":       {"\x1b7\x1b[40Hhidden\x1b]133;C;aid=ours.2\ahi\r\n", "hi\n"},
 		"cleared":            {"kept\x1b[H\x1b[2Jtoo\r\n", "kept\ntoo\n"},
 		"a status line":      {"a\x1b7\x1b[40;0fProgress\x1b8b\r\n", "ab\n"},
 		"bad bytes":          {"é\xff\xe4z世", "é\ufffd\ufffdz世"},

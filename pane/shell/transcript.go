@@ -13,7 +13,8 @@ const (
 	// A line longer than longLine is not redrawn, and one is broken at longestLine.
 	longLine    = 16 << 10
 	longestLine = 4 << 20
-	longestCSI  = 64
+	// longestSequence is how much of a CSI or a string is read, which has room for our marks.
+	longestSequence = 64
 )
 
 // Transcript turns output into the lines that were written. Unlike a screen it
@@ -22,6 +23,8 @@ const (
 type Transcript struct {
 	// Cols is the terminal's width, which says where a carriage return goes in a long line.
 	Cols int
+	// AID is what the terminal's own marks carry.
+	AID string
 	// Line receives each line, with its line break if it has one.
 	Line func(string)
 
@@ -61,7 +64,10 @@ func (t *Transcript) Write(data []byte) {
 		switch {
 		case c == escape:
 			t.state, t.pending = inEscape, t.pending[:0]
-		case c == cancel, t.state == inCharset, t.state == inString && c == '\a':
+		case t.state == inString && c == '\a':
+			t.mark(string(t.pending))
+			t.state, t.pending = inText, t.pending[:0]
+		case c == cancel, t.state == inCharset:
 			t.state, t.pending = inText, t.pending[:0]
 		case t.state == inText:
 			t.text(c)
@@ -70,8 +76,20 @@ func (t *Transcript) Write(data []byte) {
 		case t.state == inCSI && c >= '@':
 			t.csi(string(t.pending), c)
 			t.state, t.pending = inText, t.pending[:0]
-		case t.state == inCSI && len(t.pending) < longestCSI:
+		case len(t.pending) < longestSequence:
 			t.pending = append(t.pending, c)
+		}
+	}
+}
+
+// Reset leaves any full screen or status line, for when the sequence that ends it may never come.
+func (t *Transcript) Reset() { t.alternate, t.saved, t.aside = false, false, false }
+
+// mark acts on the start and the end of a command, since a program that is killed restores nothing.
+func (t *Transcript) mark(osc string) {
+	if body, ok := strings.CutPrefix(osc, strconv.Itoa(MarkCode)+";"); ok {
+		if m := ParseMark(body, t.AID); m.Ours && (m.Kind == CommandStart || m.Kind == CommandEnd) {
+			t.Reset()
 		}
 	}
 }
@@ -195,7 +213,7 @@ func (t *Transcript) escape(c byte) {
 	case 'M':
 		t.csi("", 'A')
 	case 'c':
-		t.alternate, t.saved, t.aside = false, false, false
+		t.Reset()
 	}
 }
 

@@ -6,45 +6,65 @@ import (
 	"errors"
 	"io"
 	"math"
+	"os"
 	"time"
+
+	"panemesh/pane/pause"
 )
 
 // Follow delivers a terminal's log from an offset, as it grows, and returns nil
 // after the Exit. If no keeper has the terminal it delivers what is on disk,
 // and returns ErrLost if that has no Exit.
 func (c *Client) Follow(ctx context.Context, id string, from int64, deliver func(Entry) error) error {
+	return c.follow(id, &follower{ctx: ctx, at: from, until: math.MaxInt64, deliver: deliver})
+}
+
+// Read delivers a terminal's log as far as it has been written. Unlike ReadLog it
+// includes what the keeper holds in memory while the disk is full.
+func (c *Client) Read(ctx context.Context, id string, deliver func(Entry) error) error {
+	if err := c.follow(id, &follower{ctx: ctx, until: math.MaxInt64, bounded: true, deliver: deliver}); !errors.Is(err, ErrLost) {
+		return err
+	}
+	return nil
+}
+
+func (c *Client) follow(id string, f *follower) error {
 	path, err := logDir(c.dir, id)
 	if err != nil {
 		return err
 	}
-	f := follower{ctx: ctx, at: from, backlog: math.MaxInt64, deliver: deliver}
 	for {
-		l, err := open(ctx, c.dir, nil, request{Op: opFollow, ID: id, Offset: f.at}, nil)
+		l, err := open(f.ctx, c.dir, nil, request{Op: opFollow, ID: id, Offset: f.at}, nil)
 		if errors.Is(err, ErrEnded) {
 			return f.finishOnDisk(path)
 		}
 		if err == nil {
-			f.backlog = min(f.backlog, l.End)
+			if f.bounded {
+				f.until = min(f.until, l.End)
+			}
 			err = f.receive(l)
 		}
 		if !errors.Is(err, errBroken) {
 			return err
 		}
 		// The keeper has most likely died, but only the next try can tell.
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(20 * time.Millisecond):
+		if err := pause.For(f.ctx, 20*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }
 
+// missingAfter is how long a bounded follower waits for what was logged before it began.
+// The keeper says nothing about the end of a log whose file has been deleted or damaged.
+const missingAfter = 5 * time.Second
+
 type follower struct {
-	ctx context.Context
-	// backlog is where the log ended when the following began.
-	at, backlog int64
-	exited      bool
-	deliver     func(Entry) error
+	ctx       context.Context
+	at, until int64
+	// bounded says to stop where the log ended when the following began.
+	bounded bool
+	exited  bool
+	deliver func(Entry) error
 }
 
 func (f *follower) take(r record) error {
@@ -56,7 +76,7 @@ func (f *follower) take(r record) error {
 	if !ok {
 		return nil
 	}
-	e.Backlog, f.exited = e.Next <= f.backlog, e.Kind == Exit
+	f.exited = e.Kind == Exit
 	return f.deliver(e)
 }
 
@@ -64,8 +84,14 @@ func (f *follower) receive(l *link) error {
 	defer l.Close()
 	defer context.AfterFunc(f.ctx, func() { l.Close() })()
 	in := bufio.NewReaderSize(l, 1<<10)
-	for !f.exited {
+	for !f.exited && f.at < f.until {
+		if f.bounded {
+			_ = l.SetReadDeadline(time.Now().Add(missingAfter)) // A closed connection shows in the read.
+		}
 		head, err := in.Peek(recordHead)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return f.take(gapRecord(f.until-f.at, time.Now(), f.until))
+		}
 		if err != nil || record(head).length() > recordHead+maxPayload {
 			return errBroken
 		}

@@ -3,7 +3,6 @@ package keeper
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -20,13 +19,13 @@ func TestFollowGoesOnFromAnyOffset(t *testing.T) {
 	r.must(r.Follow(r.ctx, "t", 0, func(e Entry) error {
 		var s transcript
 		_ = s.add(e)
-		seen, offsets = append(seen, fmt.Sprint(s.String(), " ", e.Backlog)), append(offsets, e.Next)
+		seen, offsets = append(seen, s.String()), append(offsets, e.Next)
 		if e.Kind == Resize {
 			return r.Write(r.ctx, "t", []byte("\r"))
 		}
 		return nil
 	}))
-	equal(t, strings.Join(seen, ", "), "<80x24> true, old true, new false, <exit 0> false")
+	equal(t, strings.Join(seen, ", "), "<80x24>, old, new, <exit 0>")
 
 	for i, want := range []string{"oldnew<exit 0>", "new<exit 0>", "<exit 0>", ""} {
 		var s transcript

@@ -70,8 +70,6 @@ type Entry struct {
 	Exit       Ending
 	// Lost is how many bytes of log a Gap stands for.
 	Lost int64
-	// Backlog marks an entry that was logged before the reading began.
-	Backlog bool
 }
 
 // Ending is how a program ended.

@@ -28,7 +28,6 @@ func ReadLog(dir datadir.Dir, id string, from int64, deliver func(Entry) error) 
 		if !ok {
 			return nil
 		}
-		e.Backlog = true
 		return deliver(e)
 	})
 	return err

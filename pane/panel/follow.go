@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"time"
 
 	"panemesh/api"
@@ -54,7 +53,7 @@ func (p *Panel) readLog(ctx context.Context, each func(keeper.Entry)) {
 		each(e)
 		return ctx.Err()
 	})
-	if err != nil && ctx.Err() == nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && ctx.Err() == nil && !api.Is(err, api.CodeNotFound) {
 		p.set.Log.Warn("reading a terminal's log", "panel", p.id, "error", err)
 	}
 }

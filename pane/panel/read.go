@@ -128,9 +128,9 @@ func written(t *screen.Terminal, limit int) (lines []string, more bool) {
 func (p *Panel) replay(ctx context.Context, lines int) (*screen.Terminal, error) {
 	const rowsPerLine = 16
 	t := screen.New(Cols, Rows, screen.Options{Scrollback: min(lines, maxReplayRows/rowsPerLine) * rowsPerLine})
-	return t, keeper.ReadLog(p.set.Dir, p.terminal, 0, func(e keeper.Entry) error {
+	return t, p.ReadLog(ctx, func(e keeper.Entry) error {
 		draw(t, e)
-		return ctx.Err()
+		return nil
 	})
 }
 

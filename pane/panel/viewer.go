@@ -23,8 +23,8 @@ func (p *Panel) Glance(look func(*screen.Terminal, api.InputHolder, *api.Ending)
 }
 
 // ReadLog delivers the log of this run of the panel, as far as it has been written.
-func (p *Panel) ReadLog(deliver func(keeper.Entry) error) error {
-	return keeper.ReadLog(p.set.Dir, p.terminal, 0, deliver)
+func (p *Panel) ReadLog(ctx context.Context, deliver func(keeper.Entry) error) error {
+	return p.set.Keeper.Read(ctx, p.terminal, deliver)
 }
 
 // enterKey matches Enter as a terminal sends it, with or without the kitty keyboard protocol.

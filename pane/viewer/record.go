@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"time"
 	"unicode/utf8"
@@ -24,16 +22,8 @@ func (s *Service) record(ctx context.Context, req *api.RecRequest, streams api.I
 	record := p.Record()
 	out := bufio.NewWriterSize(streams.Out, 64<<10)
 	c := newCast(out, record.Title, req.IdleLimit.Or(math.MaxInt64))
-	// A program that writes faster than this reads would otherwise keep it going for ever.
-	began, enough := time.Now(), errors.New("the rest is newer than the request")
-	err = p.ReadLog(func(e keeper.Entry) error {
-		if record.Ended == nil && e.At.After(began) {
-			return enough
-		}
-		return errors.Join(c.add(e), ctx.Err())
-	})
-	switch {
-	case err != nil && !errors.Is(err, enough) && !errors.Is(err, fs.ErrNotExist):
+	switch err := p.ReadLog(ctx, c.add); {
+	case err != nil:
 		return nil, err
 	case c.last.IsZero():
 		return nil, api.Errorf(api.CodeNotFound, "%s has no log to export", record.ID)

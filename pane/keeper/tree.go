@@ -98,9 +98,12 @@ func (t *tree) end() error {
 // it, so that any later keeper can end them and never hits a stranger.
 const processesFile = "processes.json"
 
-// remember does without a sync: processes do not survive a power cut either.
 func remember(dir string, processes []identity) error {
-	path := filepath.Join(dir, processesFile)
+	return saveProcesses(filepath.Join(dir, processesFile), processes)
+}
+
+// saveProcesses does without a sync: processes do not survive a power cut either.
+func saveProcesses(path string, processes []identity) error {
 	if len(processes) == 0 {
 		return os.RemoveAll(path)
 	}
@@ -111,12 +114,16 @@ func remember(dir string, processes []identity) error {
 	return os.WriteFile(path, text, 0o600)
 }
 
+func loadProcesses(path string) (processes []identity) {
+	if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &processes) != nil {
+		return nil
+	}
+	return processes
+}
+
 func (t *tree) recall(dir string) {
-	var processes []identity
-	if text, err := os.ReadFile(filepath.Join(dir, processesFile)); err == nil && json.Unmarshal(text, &processes) == nil {
-		for _, p := range processes {
-			t.known[p], t.former[p.PID] = true, filepath.Base(dir)
-		}
+	for _, p := range loadProcesses(filepath.Join(dir, processesFile)) {
+		t.known[p], t.former[p.PID] = true, filepath.Base(dir)
 	}
 }
 

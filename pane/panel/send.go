@@ -59,20 +59,20 @@ func (p *Panel) Signal(ctx context.Context, sig syscall.Signal) error {
 	return p.gone(p.set.Keeper.Signal(ctx, p.terminal, sig))
 }
 
-// Freeze stops all that runs in the terminal, or lets it go on.
+// Freeze stops the processes of the terminal's session, or lets them go on.
 func (p *Panel) Freeze(ctx context.Context, frozen bool) error {
 	// The keeper vouches that the pid is still the terminal's.
 	if err := p.look(ctx); err != nil {
 		return p.gone(err)
 	}
-	sig := syscall.SIGCONT
+	act := keeper.Thaw
 	if frozen {
-		sig = syscall.SIGSTOP
+		act = keeper.Freeze
 	}
 	pid := p.Record().PID
-	if err := keeper.Freeze(pid, sig); err != nil && frozen {
+	if err := act(p.set.Dir, p.terminal, pid); err != nil && frozen {
 		// Half a terminal must not stay stopped.
-		_ = keeper.Freeze(pid, syscall.SIGCONT)
+		_ = keeper.Thaw(p.set.Dir, p.terminal, pid)
 		return api.Errorf(api.CodeFailed, "%s was not frozen, since one of its processes cannot be stopped: %v", p.id, err)
 	} else if err != nil {
 		return err

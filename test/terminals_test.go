@@ -189,6 +189,9 @@ func TestTerminalVerbs(t *testing.T) {
 				t.Errorf("%s gave %q", flags, got.Lines)
 			}
 		}
+		if got := harness.JSON[api.SnapshotResult](x.Machine, "peek", "screen", "--screen", "--tail=9"); !slices.Equal(got.Lines, []string{"9", "R", long[:20], long[20:]}) {
+			t.Errorf("the tail of the screen is %q", got.Lines)
+		}
 		cell := harness.JSON[api.SnapshotResult](x.Machine, "snapshot", "screen", "--cells").Cells[1]
 		if cell.Text != "R" || cell.Row != 1 || cell.Fg != "1" || !slices.Equal(cell.Attrs, []string{"bold"}) {
 			t.Errorf("the red cell is %+v", cell)

@@ -24,7 +24,11 @@ func visible(t *screen.Terminal, limit int) (lines []screen.Line, more bool) {
 	if !t.Modes().AltScreen {
 		return t.Tail(limit)
 	}
-	lines = t.Screen()
+	return lastRows(t.Screen(), limit)
+}
+
+// lastRows does not count the blank rows at the end.
+func lastRows(lines []screen.Line, limit int) (last []screen.Line, more bool) {
 	for len(lines) > 0 && lines[len(lines)-1].Text == "" {
 		lines = lines[:len(lines)-1]
 	}

@@ -17,7 +17,8 @@ func joinRows(rows []string) string { return strings.TrimRight(strings.Join(rows
 func screenOf(t *screen.Terminal) string { return joinRows(texts(t.Screen())) }
 
 // Snapshot reads the screen, and as much of the scrollback as is asked for.
-func (p *Panel) Snapshot(ctx context.Context, v api.Viewing) *api.SnapshotResult {
+// With screenOnly, a tail does not reach into the scrollback.
+func (p *Panel) Snapshot(ctx context.Context, v api.Viewing, screenOnly bool) *api.SnapshotResult {
 	res := &api.SnapshotResult{Outcome: api.Done, PanelRef: p.Ref()}
 	p.refresh(ctx)
 	p.mu.Lock()
@@ -26,6 +27,10 @@ func (p *Panel) Snapshot(ctx context.Context, v api.Viewing) *api.SnapshotResult
 	lines := t.Screen()
 	res.Truncated = t.Top() > 0 && !t.Modes().AltScreen
 	switch {
+	case v.Tail != nil && screenOnly:
+		var more bool
+		lines, more = lastRows(lines, *v.Tail)
+		res.Truncated = res.Truncated || more
 	case v.Tail != nil:
 		lines, res.Truncated = visible(t, *v.Tail)
 	case v.Scrollback != nil:

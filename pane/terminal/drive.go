@@ -78,14 +78,14 @@ func wait(ctx context.Context, p *panel.Panel, req *api.WaitRequest) (*api.WaitR
 }
 
 func snapshot(ctx context.Context, p *panel.Panel, req *api.SnapshotRequest) (*api.SnapshotResult, error) {
-	return p.Snapshot(ctx, req.Viewing), nil
+	return p.Snapshot(ctx, req.Viewing, false), nil
 }
 
 func peek(ctx context.Context, p *panel.Panel, req *api.PeekRequest) (*api.SnapshotResult, error) {
 	if req.Viewing == (api.Viewing{}) && !req.Screen {
-		return p.Snapshot(ctx, api.Viewing{Tail: new(60), Unwrap: true}), nil
+		return p.Snapshot(ctx, api.Viewing{Tail: new(60), Unwrap: true}, false), nil
 	}
-	return p.Snapshot(ctx, req.Viewing), nil
+	return p.Snapshot(ctx, req.Viewing, req.Screen), nil
 }
 
 func log(ctx context.Context, p *panel.Panel, req *api.LogRequest) (*api.LogResult, error) {

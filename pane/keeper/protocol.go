@@ -63,7 +63,7 @@ type response struct {
 	Terminals []Info   `json:"terminals,omitempty"`
 	End       int64    `json:"end,omitempty"`
 	TTY       ttyState `json:"tty,omitzero"`
-	// Kept says that it does. The first keepers never say so.
+	// Kept says that the connection stays open, as Keep asked. A keeper of this protocol may ignore Keep.
 	Kept bool `json:"kept,omitempty"`
 
 	Usage *api.Usage `json:"usage,omitempty"`

@@ -218,6 +218,12 @@ type PruneResult struct {
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
+// The largest size of a terminal.
+const (
+	MaxCols = 2048
+	MaxRows = 1024
+)
+
 // Resize sets a terminal's size.
 var Resize = declare[ResizeRequest, ResizeResult](Command{
 	Name:     "resize",
@@ -248,12 +254,11 @@ func (r *ResizeRequest) Applied(cols, rows int) (int, int) {
 
 // Check implements the rules of Validate that tags cannot state.
 func (r *ResizeRequest) Check() error {
-	const maxCols, maxRows = 2048, 1024
 	if (r.Size == "") == (r.Cols == nil && r.Rows == nil) {
 		return Errorf(CodeInvalid, "resize needs either a size such as 120x40, or --cols and --rows")
 	}
-	if cols, rows := r.Applied(maxCols, maxRows); cols < 2 || cols > maxCols || rows < 1 || rows > maxRows {
-		return Errorf(CodeInvalid, "a size is columns by rows, from 2x1 to %dx%d", maxCols, maxRows)
+	if cols, rows := r.Applied(MaxCols, MaxRows); cols < 2 || cols > MaxCols || rows < 1 || rows > MaxRows {
+		return Errorf(CodeInvalid, "a size is columns by rows, from 2x1 to %dx%d", MaxCols, MaxRows)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/pane/pause"
 )
 
 const (
@@ -132,7 +133,7 @@ func (l *link) during(ctx context.Context, limit time.Duration, exchange func() 
 func reach(ctx context.Context, dir datadir.Dir, program launcher) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, greetingLimit)
 	defer cancel()
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+	for wait := time.Millisecond; ; wait = min(2*wait, 50*time.Millisecond) {
 		l := new(link)
 		var err error
 		if program != nil {
@@ -156,10 +157,8 @@ func reach(ctx context.Context, dir datadir.Dir, program launcher) (*link, error
 					WithNext("upgrade runpane")
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return nil, fmt.Errorf("the keeper did not answer: %w", ctx.Err())
-		case <-time.After(pause):
+		if err := pause.For(ctx, wait); err != nil {
+			return nil, fmt.Errorf("the keeper did not answer: %w", err)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/pane/pause"
 )
 
 // Client talks to the keeper of a data directory. It is safe for concurrent use.
@@ -138,10 +139,8 @@ func (c *Client) Shutdown(ctx context.Context, reason string) (ended int, err er
 	ctx, cancel := context.WithTimeout(ctx, greetingLimit)
 	defer cancel()
 	for c.dir.Holder(datadir.Keeper) == l.PID {
-		select {
-		case <-ctx.Done():
-			return len(l.Terminals), ctx.Err()
-		case <-time.After(2 * time.Millisecond):
+		if err := pause.For(ctx, 2*time.Millisecond); err != nil {
+			return len(l.Terminals), err
 		}
 	}
 	return len(l.Terminals), nil

@@ -68,8 +68,6 @@ type Entry struct {
 	Data       []byte
 	Cols, Rows int
 	Exit       Ending
-	// Lost is how many bytes of log a Gap stands for.
-	Lost int64
 }
 
 // Ending is how a program ended.

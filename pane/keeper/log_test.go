@@ -44,7 +44,8 @@ func (l testLog) outline(source segmentSource, from int64) (text string, flooded
 	var s transcript
 	_, err := walk(source, from, func(r record) error {
 		e, _ := r.entry()
-		if e.Next < s.next || e.Kind == Gap && (e.Lost <= 0 || e.Lost > e.Next-max(from, s.next)) {
+		lost := func() int64 { return int64(le.Uint64(r.payload())) }
+		if e.Next < s.next || e.Kind == Gap && (lost() <= 0 || lost() > e.Next-max(from, s.next)) {
 			l.t.Errorf("after %d comes %+v", s.next, e)
 		}
 		if len(e.Data) > 0 && e.Data[0] == 0 {

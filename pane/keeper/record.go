@@ -66,8 +66,7 @@ func (r record) entry() (e Entry, ok bool) {
 		e.Data = p
 	case e.Kind == Resize && len(p) >= 4:
 		e.Cols, e.Rows = int(le.Uint16(p)), int(le.Uint16(p[2:]))
-	case e.Kind == Gap && len(p) >= 8:
-		e.Lost = int64(le.Uint64(p))
+	case e.Kind == Gap:
 	case e.Kind == Exit:
 		var ending Ending
 		ok = json.Unmarshal(p, &ending) == nil

@@ -2,9 +2,7 @@ package panel
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -64,7 +62,7 @@ func cellsOf(t *screen.Terminal) []api.Cell {
 			if c.Width == 0 || c.Text == " " && c.Style == (screen.Style{}) {
 				continue
 			}
-			cell := api.Cell{Row: y, Col: x, Text: c.Text, Width: c.Width, Fg: colourName(c.Style.Fg), Bg: colourName(c.Style.Bg)}
+			cell := api.Cell{Row: y, Col: x, Text: c.Text, Width: c.Width, Fg: c.Style.Fg.Name(), Bg: c.Style.Bg.Name()}
 			for bit, name := range attrNames {
 				if c.Style.Attrs&(1<<bit) != 0 {
 					cell.Attrs = append(cell.Attrs, name)
@@ -74,14 +72,4 @@ func cellsOf(t *screen.Terminal) []api.Cell {
 		}
 	}
 	return cells
-}
-
-func colourName(c screen.Color) string {
-	if n, ok := c.Index(); ok {
-		return strconv.Itoa(int(n))
-	}
-	if r, g, b, ok := c.RGB(); ok {
-		return fmt.Sprintf("#%02x%02x%02x", r, g, b)
-	}
-	return ""
 }

@@ -233,7 +233,7 @@ func TestScrollbackLimitAndTail(t *testing.T) {
 	for i := range 20_000 {
 		fmt.Fprintf(term, "%d\r\n", i)
 	}
-	equal(t, term.Dropped(), 20_000-5000-2)
+	equal(t, term.history.dropped, 20_000-5000-2)
 	lines, more := term.Tail(1 << 30)
 	equal(t, fmt.Sprintf("%d %s %v", len(lines), lines[0].Text, more), "5002 14998 true")
 

@@ -3,8 +3,6 @@ package screen
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
-	"strconv"
 	"strings"
 
 	"panemesh/api"
@@ -123,7 +121,7 @@ func (r *row) styled() api.StyledRow {
 func (s Style) runStyle() api.RunStyle {
 	has := func(a Attr) bool { return s.Attrs&a != 0 }
 	style := api.RunStyle{
-		Fg: s.Fg.runColor(), Bg: s.Bg.runColor(),
+		Fg: s.Fg.Name(), Bg: s.Bg.Name(),
 		Bold: has(Bold), Dim: has(Dim), Italic: has(Italic), Blink: has(Blink), Inverse: has(Inverse), Hidden: has(Hidden), Strike: has(Strike),
 	}
 	for kind, name := range [...]string{"", "single", "double", "curly", "dotted", "dashed"} {
@@ -132,14 +130,4 @@ func (s Style) runStyle() api.RunStyle {
 		}
 	}
 	return style
-}
-
-func (c Color) runColor() string {
-	if n, ok := c.Index(); ok {
-		return strconv.Itoa(int(n))
-	}
-	if r, g, b, ok := c.RGB(); ok {
-		return fmt.Sprintf("#%02x%02x%02x", r, g, b)
-	}
-	return ""
 }

@@ -84,10 +84,6 @@ func (t *Terminal) Tail(n int) (lines []Line, more bool) {
 	return lines, start > 0 || t.history.dropped > 0
 }
 
-// Dropped returns the number of rows that have left the scrollback, by age or
-// because the program erased it.
-func (t *Terminal) Dropped() int64 { return t.history.dropped }
-
 // Unwrap joins wrapped rows into the lines that were written, without trailing blanks.
 func Unwrap(lines []Line) []string {
 	joined := make([]string, 0, len(lines))

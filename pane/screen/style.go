@@ -1,5 +1,10 @@
 package screen
 
+import (
+	"fmt"
+	"strconv"
+)
+
 // Color is the terminal's default colour (the zero value), an entry of the
 // 256-colour palette, or a 24-bit colour.
 type Color uint32
@@ -36,6 +41,17 @@ func (c Color) RGB() (r, g, b uint8, ok bool) {
 	}
 	c >>= colorKindBits
 	return uint8(c >> 16), uint8(c >> 8), uint8(c), true
+}
+
+// Name is the palette entry's number, #rrggbb, or empty for the default.
+func (c Color) Name() string {
+	if n, ok := c.Index(); ok {
+		return strconv.Itoa(int(n))
+	}
+	if r, g, b, ok := c.RGB(); ok {
+		return fmt.Sprintf("#%02x%02x%02x", r, g, b)
+	}
+	return ""
 }
 
 // Attr is a set of text attributes.

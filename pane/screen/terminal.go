@@ -7,12 +7,14 @@
 // how the input is divided between calls to Write.
 package screen
 
+import "panemesh/api"
+
 const (
 	defaultScrollback = 10_000
 
 	minCols = 2 // a wide character must fit on a row
-	maxCols = 2048
-	maxRows = 1024
+	maxCols = api.MaxCols
+	maxRows = api.MaxRows
 )
 
 // Options configures a Terminal. Every callback is optional and is called during

@@ -54,7 +54,7 @@ type SnapshotRequest struct {
 type PeekRequest struct {
 	Common
 	OnTerminal
-	Screen bool `json:"screen,omitempty" flag:"screen" help:"The screen as it is painted"`
+	Screen bool `json:"screen,omitempty" flag:"screen" help:"The screen as it is painted; with --tail, its last rows"`
 	Viewing
 }
 

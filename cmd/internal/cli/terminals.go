@@ -85,6 +85,7 @@ func showPruned(p *page, r *api.PruneResult) {
 		p.line("%s %s (%s), which ended %s.", verb, t.Name, t.PanelID, p.ago(t.Ended.At))
 	}
 	p.line("%s, %s of logs.", counted(len(r.Pruned), "terminal"), counted(int(r.Bytes), "byte"))
+	showWarnings(p, r.Warnings)
 }
 
 func showTags(p *page, r *api.TerminalResult) {

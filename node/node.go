@@ -16,7 +16,6 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
-	"panemesh/api/settings"
 	"panemesh/api/wire/server"
 	"panemesh/bus"
 	"panemesh/bus/audit"
@@ -24,6 +23,7 @@ import (
 	"panemesh/bus/outbox"
 	"panemesh/exec"
 	"panemesh/mesh/fleet"
+	"panemesh/node/config"
 	"panemesh/pane"
 	"panemesh/pane/keeper"
 	"panemesh/pane/pr"
@@ -86,8 +86,11 @@ func Run(ctx context.Context, dir datadir.Dir, program string, log *slog.Logger)
 	defer n.stop()
 
 	// Broken settings fail the commands that need them, and must not lock the user out of running terminals.
-	chosen, _ := settings.Load(dir)
-	if n.bus, err = bus.Open(bus.Options{Dir: dir, Retention: chosen.Journal.Retention.Duration, Log: log}); err != nil {
+	retention, err := config.Retention(dir)
+	if err != nil {
+		log.Warn("no event expires until the daemon starts with settings that load", "error", err)
+	}
+	if n.bus, err = bus.Open(bus.Options{Dir: dir, Retention: retention, Log: log}); err != nil {
 		return fmt.Errorf("opening the journal: %w", err)
 	}
 	defer n.bus.Close()

@@ -4,6 +4,7 @@ package config
 import (
 	"context"
 	"os"
+	"time"
 
 	"panemesh/api"
 	"panemesh/api/datadir"
@@ -17,13 +18,27 @@ type Service struct {
 	dir     datadir.Dir
 	machine func() string
 	caller  api.Caller
-	atStart settings.Settings
+	// retention is what the journal was opened with.
+	retention time.Duration
 }
 
 // New returns the Service of a daemon that is starting.
 func New(dir datadir.Dir, machine func() string, caller api.Caller) *Service {
-	atStart, _ := settings.Load(dir) // The daemon too starts with the defaults then.
-	return &Service{dir, machine, caller, atStart}
+	retention, _ := Retention(dir)
+	return &Service{dir, machine, caller, retention}
+}
+
+// forever is a retention that no event outlives.
+const forever = 100 * 365 * 24 * time.Hour
+
+// Retention returns how long the journal keeps events, or zero for its default. With an
+// error it returns a time that keeps them all, since the file may ask for more than the default.
+func Retention(dir datadir.Dir) (time.Duration, error) {
+	chosen, err := settings.Load(dir)
+	if err != nil {
+		return forever, err
+	}
+	return chosen.Journal.Retention.Duration, nil
 }
 
 // Register adds the handlers.
@@ -42,8 +57,8 @@ func (s *Service) check() *api.ConfigCheckResult {
 		}
 		res.Files = append(res.Files, file)
 	}
-	now, err := settings.Load(s.dir)
-	if note(settings.Path(s.dir), err); err == nil && now.Journal != s.atStart.Journal {
+	retention, err := Retention(s.dir)
+	if note(settings.Path(s.dir), err); err == nil && retention != s.retention {
 		res.NeedRestart = append(res.NeedRestart, "journal.retention")
 	}
 	agents, prices := s.dir.Join(catalog.FileName), s.dir.Join(transcript.PricesFile)

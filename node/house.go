@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	osexec "os/exec"
 	"path/filepath"
@@ -26,6 +25,7 @@ func (n *Node) keepHouse(ctx context.Context) {
 			n.ops.Expire(expiredAt)
 		}
 		n.trimLog()
+		n.renewClaim()
 		select {
 		case <-ctx.Done():
 			return
@@ -35,16 +35,6 @@ func (n *Node) keepHouse(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// deserted stops a daemon whose data directory has been deleted, since nobody could reach it to do so.
-func (n *Node) deserted() bool {
-	_, err := os.Stat(n.dir.Join(string(datadir.Daemon) + ".lock"))
-	if errors.Is(err, fs.ErrNotExist) {
-		n.log.Warn("the data directory is gone")
-		n.stop()
-	}
-	return errors.Is(err, fs.ErrNotExist)
 }
 
 // trimLog moves a large log aside. It is copied, because the daemon's standard error stays on the file.

@@ -32,7 +32,8 @@ import (
 
 // Node is a daemon.
 type Node struct {
-	dir datadir.Dir
+	dir   datadir.Dir
+	claim *os.File
 	// program is the path of runpaned.
 	program   string
 	log       *slog.Logger
@@ -72,13 +73,13 @@ func Run(ctx context.Context, dir datadir.Dir, program string, log *slog.Logger)
 	if err := dir.Create(); err != nil {
 		return err
 	}
-	claim, err := dir.Claim(datadir.Daemon)
+	claim, err := claimDir(ctx, dir)
 	if err != nil {
 		return err
 	}
 	defer claim.Close()
 
-	n := &Node{dir: dir, program: program, log: log, startedAt: time.Now().UTC(), handlers: api.Handlers{}}
+	n := &Node{dir: dir, claim: claim, program: program, log: log, startedAt: time.Now().UTC(), handlers: api.Handlers{}}
 	var halt context.CancelFunc
 	n.halted, halt = context.WithCancel(context.WithoutCancel(ctx))
 	defer halt()
@@ -110,6 +111,7 @@ func Run(ctx context.Context, dir datadir.Dir, program string, log *slog.Logger)
 	if err != nil {
 		return err
 	}
+	bound, _ := os.Stat(dir.Socket(datadir.Daemon))
 	n.fleet.Start()
 	defer n.fleet.Close()
 	for _, chore := range n.chores {
@@ -117,10 +119,11 @@ func Run(ctx context.Context, dir datadir.Dir, program string, log *slog.Logger)
 	}
 	log.Info("the daemon is up", "version", api.Version, "machine", n.fleet.Name(), "id", n.bus.MachineID())
 	defer log.Info("the daemon has stopped")
-	return n.serve(listener, halt)
+	return n.serve(listener, bound, halt)
 }
 
-func (n *Node) serve(listener net.Listener, halt context.CancelFunc) error {
+// serve answers on the socket, whose file is bound, until the daemon stops.
+func (n *Node) serve(listener net.Listener, bound os.FileInfo, halt context.CancelFunc) error {
 	socket := &http.Server{Handler: server.Handler(n), ConnState: server.ShedIdle(), ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
 	served := make(chan error, 1)
 	go func() {
@@ -129,7 +132,11 @@ func (n *Node) serve(listener net.Listener, halt context.CancelFunc) error {
 	}()
 	<-n.stopping.Done()
 	// A socket that is left behind tells a running `watch` that the daemon died and should be started again.
-	os.Remove(n.dir.Socket(datadir.Daemon))
+	// In a data directory that was made anew, it is another daemon's.
+	path := n.dir.Socket(datadir.Daemon)
+	if now, err := os.Stat(path); err == nil && os.SameFile(now, bound) {
+		os.Remove(path)
+	}
 
 	defer time.AfterFunc(finishTime, halt).Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*finishTime)

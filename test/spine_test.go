@@ -179,6 +179,7 @@ func TestDaemonLife(t *testing.T) {
 	if logged := m.OK("daemon", "logs"); strings.Count(logged, "the daemon is up") != 1 || strings.Contains(logged, "already running") {
 		t.Errorf("more than one daemon was started:\n%s", logged)
 	}
+	m.OK("workspace", "read", m.Dir.Join("daemon.lock")) // Closing a file drops the locks on it.
 	status := harness.JSON[api.DaemonStatusResult](m, "daemon", "status")
 	if status.PID != m.DaemonPID() || status.KeeperPID != m.KeeperPID() || status.PaneDir != string(m.Dir) {
 		t.Errorf("the status is %+v", status)
@@ -215,6 +216,27 @@ func TestDaemonLife(t *testing.T) {
 		return ended != nil && ended.Reason == api.EndLost
 	})
 	awaitText(m, createPane(m, "after", "--tool-command", "echo a new keeper").PanelID, "a new keeper")
+
+	// The lock and the socket become another daemon's, as when the directory is deleted and made anew.
+	old, keeper := m.DaemonPID(), m.KeeperPID()
+	for _, name := range []string{"daemon.lock", "daemon.sock"} {
+		if err := os.Rename(m.Write(m.Dir.Join("next"), ""), m.Dir.Join(name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			_ = syscall.Kill(old, syscall.SIGKILL) // Without its lock, the harness cannot find it.
+		}
+	})
+	_ = syscall.Kill(keeper, syscall.SIGKILL) // That has the daemon look at once.
+	harness.Eventually(t, "the displaced daemon stops", func() bool {
+		_, after, found := strings.Cut(m.Read(m.Dir.Join("daemon.log")), "the data directory is gone")
+		return found && strings.Contains(after, "the daemon has stopped")
+	})
+	if _, err := os.Stat(m.Dir.Join("daemon.sock")); err != nil {
+		t.Errorf("it took its successor's socket along: %v", err)
+	}
 }
 
 func TestLongDataDirectory(t *testing.T) {

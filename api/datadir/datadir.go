@@ -67,8 +67,7 @@ func (d Dir) Claim(r Role) (*os.File, error) {
 		return nil, err
 	}
 	// A record lock, unlike flock, can be asked about without being taken, and names its holder.
-	err = syscall.FcntlFlock(f.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK})
-	if err == nil {
+	if err = Renew(f); err == nil {
 		return f, nil
 	}
 	f.Close()
@@ -76,6 +75,18 @@ func (d Dir) Claim(r Role) (*os.File, error) {
 		err = ErrTaken
 	}
 	return nil, fmt.Errorf("the %s of %s: %w", r, d, err)
+}
+
+// Renew takes the lock of a claim again. A process loses it by closing any descriptor of the file.
+func Renew(claim *os.File) error {
+	raw, err := claim.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := raw.Control(func(fd uintptr) {
+		err = syscall.FcntlFlock(fd, syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK})
+	})
+	return cmp.Or(closed, err)
 }
 
 // Holder returns the pid of the process that has the role, -1 if it is in

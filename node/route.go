@@ -6,15 +6,18 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/bus/ops"
 )
 
 // route checks a request, and serves it here or forwards it to the machine where it belongs.
-func (n *Node) route(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) error {
+func (n *Node) route(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) (err error) {
 	if err := c.Validate(req); err != nil {
 		return err
 	}
 	n.identify(ctx, c, req)
-	machine, err := n.place(c, req)
+	aim := n.ops.AimOf(c, req)
+	defer func() { aim.Settle(ctx, err) }()
+	machine, err := n.place(c, req, aim)
 	visitor, isPeer := api.VisitorOf(ctx)
 	switch {
 	case err != nil:
@@ -36,13 +39,20 @@ func (n *Node) identify(ctx context.Context, c *api.Command, req api.Request) {
 }
 
 // place returns the id of the machine that serves a request.
-func (n *Node) place(c *api.Command, req api.Request) (string, error) {
+func (n *Node) place(c *api.Command, req api.Request, aim *ops.Aim) (string, error) {
 	self, head := n.bus.MachineID(), req.Head()
 	if sending, ok := req.(api.Sending); ok && sending.SendsFromHere() {
 		return self, nil
 	}
 	if targeted, ok := req.(api.Targeted); ok && c.Place == api.AtOwner && targeted.Target() != (api.Target{}) {
-		owner, id, err := n.roster.Owner(*head, targeted.Target())
+		target := targeted.Target()
+		if id, ok := aim.Recall(); ok {
+			target = api.Target{ID: id}
+		}
+		owner, id, err := n.roster.Owner(*head, target)
+		if err == nil {
+			aim.Keep(id)
+		}
 		if aimed, ok := req.(api.Aimed); ok && err == nil && targeted.Target().ID == "" {
 			aimed.Aim(id)
 		}

@@ -105,6 +105,9 @@ func TestDrivingAnotherMachine(t *testing.T) {
 		if got := devbox.Read(typed); got != "one\ntwo\n" {
 			t.Errorf("the program read %q", got)
 		}
+		for range 2 {
+			laptop.OK("panes", "rename", "--pane", "once", "--name", "renamed", "--op-id", "rename-once", "--yes")
+		}
 	})
 
 	t.Run("active is the caller's repository there too", func(t *testing.T) {

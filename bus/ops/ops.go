@@ -23,7 +23,7 @@ import (
 // Kept is how long an outcome is remembered.
 const Kept = 7 * 24 * time.Hour
 
-// Store holds one file for each operation id.
+// Store holds one file for each operation id, and their Aims.
 type Store struct {
 	dir string
 

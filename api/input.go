@@ -148,7 +148,7 @@ type Submission struct {
 type PanelsSubmitResult struct {
 	Outcome
 	Sent
-	// Waiting says that nothing has been typed yet; see --when-online.
+	// Waiting says that the machine has not answered. The text is typed once, and may have been already; see --when-online.
 	Waiting *Postponed `json:"waiting,omitempty"`
 	// Enter is cr or tab.
 	Enter string `json:"enter"`

@@ -1,17 +1,18 @@
 package node
 
 import (
+	"cmp"
 	"context"
 
 	"panemesh/api"
 )
 
-// postpone leaves in the outbox a request that can wait for a machine which is asleep.
-func (n *Node) postpone(ctx context.Context, failure error, machine string, c *api.Command, req api.Request, res api.Result) error {
-	if ctx.Value(fromOutbox{}) != nil {
-		return failure
-	}
-	if patient, ok := req.(api.Patient); !ok || !patient.WaitsForMachine() || !api.Is(failure, api.CodeUnreachable, api.CodeOutcomeUnknown) {
+// forwardOrPostpone leaves a request in the outbox if its machine does not answer.
+func (n *Node) forwardOrPostpone(ctx context.Context, machine string, c *api.Command, req api.Request, res api.Result, s api.IO) error {
+	// The first try may take effect unheard, so it needs the id that the later ones will have.
+	req.Head().OpID = cmp.Or(req.Head().OpID, api.NewOpID())
+	failure := n.forward(ctx, machine, c, req, res, s)
+	if ctx.Value(fromOutbox{}) != nil || !api.Is(failure, api.CodeUnreachable, api.CodeOutcomeUnknown) {
 		return failure
 	}
 	// An agent that is asking something, or holds a draft, will take it later.

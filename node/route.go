@@ -27,7 +27,10 @@ func (n *Node) route(ctx context.Context, c *api.Command, req api.Request, res a
 	case isPeer && !visitor.Relayed:
 		return api.Errorf(api.CodeNotFound, "that is not on %s, and a request is forwarded only once", n.fleet.Name())
 	}
-	return n.postpone(ctx, n.forward(ctx, machine, c, req, res, s), machine, c, req, res)
+	if patient, ok := req.(api.Patient); ok && patient.WaitsForMachine() {
+		return n.forwardOrPostpone(ctx, machine, c, req, res, s)
+	}
+	return n.forward(ctx, machine, c, req, res, s)
 }
 
 // identify tells a request which repository its caller stands in, where that matters.

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -12,6 +14,8 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/api/wire"
 	"panemesh/test/harness"
 )
 
@@ -107,6 +111,17 @@ func TestDrivingAnotherMachine(t *testing.T) {
 		}
 		for range 2 {
 			laptop.OK("panes", "rename", "--pane", "once", "--name", "renamed", "--op-id", "rename-once", "--yes")
+		}
+
+		// The outbox would repeat this request, so it may not leave without an id.
+		socket := wire.NewClient(func(ctx context.Context) (net.Conn, error) { return laptop.Dir.Dial(ctx, datadir.Daemon) }, harness.Patience)
+		defer socket.CloseIdle()
+		patient := &api.PanelsSubmitRequest{OnPanel: api.OnPanel{Panel: first.PanelID}, Prompt: api.Prompt{Text: new("three")}, WhenOnline: true}
+		if _, err := api.PanelsSubmit.Call(t.Context(), socket, patient); err != nil {
+			t.Fatal(err)
+		}
+		if last := harness.JSON[api.WorkspaceAuditResult](devbox, "workspace", "audit", "--limit", "1").Entries[0]; last.Command != "panels submit" || last.OpID == "" {
+			t.Errorf("it arrived as %+v", last)
 		}
 	})
 

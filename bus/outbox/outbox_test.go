@@ -11,12 +11,15 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/api/wire"
 )
 
 // peer is a machine that serves `repos add`, and answers each path as it is told to.
 type peer struct {
-	mu      sync.Mutex
-	up      bool
+	mu sync.Mutex
+	up bool
+	// cuts is how many requests lose their link before an answer.
+	cuts    int
 	answers map[string]api.Code
 	got     []string
 	changed chan struct{}
@@ -39,6 +42,10 @@ func (p *peer) start(t *testing.T, dir datadir.Dir) (o *Outbox, stop func()) {
 		defer p.mu.Unlock()
 		if !p.up {
 			return nil, api.Errorf(api.CodeUnreachable, "asleep")
+		}
+		if p.cuts > 0 {
+			p.cuts--
+			return nil, wire.Explain(&wire.LinkError{Sent: true, Err: wire.ErrSilent}, "peer", api.CodeUnreachable, api.ReposAdd.Command, req)
 		}
 		if code := p.answers[req.Path]; code != "" {
 			return nil, api.Errorf(code, "no")
@@ -112,6 +119,19 @@ func TestFailuresDoNotHoldUpTheQueue(t *testing.T) {
 		time.Sleep(8 * 24 * time.Hour)
 		if _, kept := o.Get("fine"); kept {
 			t.Error("an answer is kept for ever")
+		}
+	})
+}
+
+func TestCutLinksDoNotEndTheTries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &peer{changed: make(chan struct{}), cuts: 2 * maxUnknown}
+		o, stop := p.start(t, datadir.Dir(t.TempDir()))
+		defer stop()
+		post(t, o, "report")
+		p.set(func() { p.up = true })
+		if l, _ := o.Get("report"); l.Waiting() || l.Error != nil {
+			t.Errorf("not delivered: %+v", l)
 		}
 	})
 }

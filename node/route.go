@@ -88,7 +88,9 @@ func (n *Node) serveHere(ctx context.Context, c *api.Command, req api.Request, r
 	_, isPeer := api.VisitorOf(ctx)
 	ctx = api.WithStandpoint(ctx, req.Head().From)
 	changes := c.Mutates() && !api.DryRun(req)
-	if _, names := req.(api.Audited); changes || isPeer && names && c.Access == api.Full {
+	_, names := req.(api.Audited)
+	showsFiles := c == api.PanesDiff.Command || c == api.PanelsPreview.Command
+	if changes || isPeer && (names || showsFiles) && c.Access == api.Full {
 		end := n.audit.Begin(ctx, c, req)
 		defer func() { end(res, err) }()
 	}

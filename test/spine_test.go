@@ -85,6 +85,10 @@ func TestDrivingAnotherMachine(t *testing.T) {
 		if text := devbox.Read(filepath.Join(pane.WorktreePath, "README.md")); !strings.HasSuffix(text, "from the laptop, 你好\n") {
 			t.Errorf("the file holds %q", text)
 		}
+		laptop.OK("panes", "diff", "--pane", pane.PaneID)
+		if log := devbox.OK("workspace", "audit"); !strings.Contains(log, "panes diff") {
+			t.Errorf("a peer read the file, and the audit log has:\n%s", log)
+		}
 	})
 
 	t.Run("a retry repeats the answer", func(t *testing.T) {

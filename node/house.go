@@ -6,12 +6,11 @@ import (
 	"os"
 	osexec "os/exec"
 	"path/filepath"
-	"runtime"
-	"strings"
 	"time"
 
 	"panemesh/api"
 	"panemesh/api/datadir"
+	"panemesh/api/pathform"
 	"panemesh/bus/durable"
 )
 
@@ -74,17 +73,11 @@ func (n *Node) linkCLI() {
 
 // describeHost is what peers are told of this machine.
 func (n *Node) describeHost() api.MachineInfo {
-	info := api.MachineInfo{OS: "Linux", Shell: n.login.Shell(), WSLDistros: []string{}, Version: api.Version}
-	if runtime.GOOS == "darwin" {
-		info.OS = "macOS"
-	}
-	// What the system will not say is left empty.
-	info.Hostname, _ = os.Hostname()
-	info.HomeDir, _ = os.UserHomeDir()
-	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	distro := os.Getenv("WSL_DISTRO_NAME")
-	if info.IsWSL = distro != "" || strings.Contains(strings.ToLower(string(release)), "-microsoft"); distro != "" {
-		info.WSLDistros = []string{distro}
+	host := pathform.Local()
+	info := api.MachineInfo{OS: host.OS, HomeDir: host.Home, IsWSL: host.WSL, Shell: n.login.Shell(), WSLDistros: []string{}, Version: api.Version}
+	info.Hostname, _ = os.Hostname() // What the system will not say is left empty.
+	if host.Distro != "" {
+		info.WSLDistros = []string{host.Distro}
 	}
 	return info
 }

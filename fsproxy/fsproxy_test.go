@@ -280,7 +280,7 @@ func TestAbandonedCopyExpires(t *testing.T) {
 	r.link = cutAfter(1 << 19)
 	_, err := r.cp("big", "copy")
 	r.refused(err, api.CodeFailed)
-	r.service.drafts.sweep(time.Now().Add(resumableFor + time.Minute))
+	r.service.Expire(time.Now().Add(resumableFor + time.Minute))
 	r.same(r.tree(r.home), before)
 }
 

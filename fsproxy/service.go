@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"panemesh/api"
 	"panemesh/api/datadir"
@@ -31,6 +32,9 @@ type Service struct {
 func New(dir datadir.Dir, machineID string, directory api.Directory, caller api.Caller) *Service {
 	return &Service{machineID: machineID, directory: directory, caller: caller, host: pathform.Local(), drafts: openDrafts(dir)}
 }
+
+// Expire removes what is left of the copies that nobody has resumed in time.
+func (s *Service) Expire(now time.Time) { s.drafts.sweep(now) }
 
 // Register adds the handlers.
 func (s *Service) Register(h api.Handlers) {

@@ -22,6 +22,7 @@ func (n *Node) keepHouse(ctx context.Context) {
 		if time.Since(expiredAt) > time.Hour {
 			expiredAt = time.Now()
 			n.ops.Expire(expiredAt)
+			n.files.Expire(expiredAt)
 		}
 		n.trimLog()
 		n.renewClaim()

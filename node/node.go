@@ -22,6 +22,7 @@ import (
 	"panemesh/bus/ops"
 	"panemesh/bus/outbox"
 	"panemesh/exec"
+	"panemesh/fsproxy"
 	"panemesh/mesh/fleet"
 	"panemesh/node/config"
 	"panemesh/pane"
@@ -49,6 +50,7 @@ type Node struct {
 	roster *roster.Roster
 	panes  *pane.Service
 	pulls  *pr.Follower
+	files  *fsproxy.Service
 
 	handlers api.Handlers
 	// chores run from the start until stopping ends.

@@ -57,6 +57,7 @@ func (n *Node) wire() (err error) {
 	})
 	history := &commits.Service{Dir: dir, Login: n.login, Roster: n.roster, Caller: caller}
 	n.pulls = &pr.Follower{Panes: n.panes}
+	n.files = fsproxy.New(dir, id, n.fleet, caller)
 	lives := &life.Service{Panes: n.panes}
 	locks := &lock.Service{Bus: n.bus, Directory: n.fleet, Names: n.roster, Sessions: n.roster, Caller: caller, Log: n.log}
 	handoffs := handoff.Open(handoff.Config{Panes: n.panes, Commits: history, Outbox: n.outbox, Caller: caller, Host: n.describeHost})
@@ -85,7 +86,7 @@ func (n *Node) wire() (err error) {
 		&tab.Service{Panes: n.panes, Show: views.Show},
 		watch.Open(watch.Config{Bus: n.bus, Dir: dir, Machines: n.fleet, Caller: caller, Select: n.roster, Sessions: n.roster, PanelID: n.roster.PanelID, Log: n.log}),
 		&exec.Service{Login: n.login, MachineID: id, Directory: n.fleet, Caller: caller, EndTree: keeper.EndSession},
-		fsproxy.New(dir, id, n.fleet, caller),
+		n.files,
 		&cost.Service{Dir: dir, Bus: n.bus, Env: n.login.Env, Caller: caller, Directory: n.fleet, Selector: n.roster},
 	} {
 		s.Register(n.handlers)

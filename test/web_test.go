@@ -181,6 +181,10 @@ func TestWebPageOnLoopback(t *testing.T) {
 	b.Click("#terminal", "")
 	b.Type("x")
 	harness.Eventually(t, "the window's size", func() bool { return sizeOf(devbox, second.PanelID) != "120x40" })
+	devbox.OK("detach", second.PanelID)
+	b.AwaitText("#terminal-note", "Detached")
+	b.Click(".card.chosen a", "")
+	b.Await("document.querySelector('#terminal-note').hidden && document.querySelector('#screen span')")
 }
 
 func TestWebPageGivesAGuestItsOwnAccess(t *testing.T) {

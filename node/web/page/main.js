@@ -4,6 +4,7 @@ import { $, explain, linkTo, toast } from './dom.js';
 import { follow, takeToken } from './link.js';
 import { drawList } from './list.js';
 import { drawPane } from './pane.js';
+import { comeBack } from './terminal.js';
 
 let overview;
 
@@ -64,6 +65,6 @@ visualViewport.onresize = () => {
 };
 
 takeToken();
-onhashchange = () => { takeToken(); draw(); };
+onhashchange = () => { takeToken(); comeBack(); draw(); };
 $('#filter').oninput = draw;
 follow('overview', { follow: true, display: true }, take, lose);

@@ -20,7 +20,7 @@ export async function answer(panel, id, how) {
     if (!result.ok) toast('failed', 'The answer was typed, but the question is still there');
     return result.ok;
   } catch (error) {
-    toast('failed', 'Not answered', explain(error));
+    toast('failed', error.code === 'outcome-unknown' ? 'It may have been answered' : 'Not answered', explain(error));
     return false;
   }
 }

@@ -10,7 +10,7 @@ const [SMALLEST, LARGEST] = [11, 14];
 
 const view = $('#terminal'), past = $('#history'), screen = $('#screen');
 const cursor = el('i.cursor');
-let shown, stream, live = false, size = {}, rows = [], pinned = true;
+let shown, stream, live = false, detached = false, size = {}, rows = [], pinned = true;
 
 function colour(name) {
   if (name.startsWith('#')) return name;
@@ -95,7 +95,7 @@ export function showTerminal(panel, readOnly) {
   // What is being typed was meant for the terminal before.
   $('#keys').blur();
   $('#fit').ariaPressed = 'false';
-  [shown, stream, live, pinned] = [key, null, false, true];
+  [shown, stream, live, detached, pinned] = [key, null, false, false, true];
   screen.replaceChildren();
   past.replaceChildren();
   note();
@@ -105,9 +105,15 @@ export function showTerminal(panel, readOnly) {
   const [command, target] = watching ? ['panels view', { panel: panel.id }] : ['attach', { target: panel.id, paced: true }];
   stream = follow(command, { ...target, scrollback: SCROLLBACK }, drawFrame, ({ result, error }) => {
     live = false;
+    detached = !error && result.reason !== 'ended';
     if (error) note(`Reconnecting; keys are dropped. ${explain(error)}`);
     else note(result.reason === 'ended' ? panel.note ?? 'The program has ended' : 'Detached. Choose the Pane again to come back.');
   });
+}
+
+// comeBack has the next showTerminal attach again. A redraw alone must not undo a detach.
+export function comeBack() {
+  if (detached) shown = null;
 }
 
 export function type(input) {

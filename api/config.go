@@ -54,7 +54,7 @@ type ConfigShowResult struct {
 // ConfigCheck reads the files that the user writes.
 var ConfigCheck = declare[Empty, ConfigCheckResult](Command{
 	Name:    "config check",
-	Summary: "Check config.toml, agents.toml and prices.toml, and name the line of each mistake",
+	Summary: "Check config.toml, agents.toml and prices.toml, and name the line or the key of each mistake",
 })
 
 // CheckedFile is how reading one file went.

@@ -92,7 +92,7 @@ type Opening struct {
 	Focus        bool    `json:"focus,omitempty" flag:"focus" help:"Make it the Pane's active panel"`
 	NoFocus      bool    `json:"noFocus,omitempty" flag:"no-focus" help:"Leave the active panel as it is"`
 	WaitReady    bool    `json:"waitReady,omitempty" flag:"wait-ready" help:"Return when the program is ready and has its prompt"`
-	ReadyTimeout *Millis `json:"readyTimeoutMs,omitempty" flag:"ready-timeout-ms" help:"How long to wait for that (default 30s)"`
+	ReadyTimeout *Millis `json:"readyTimeoutMs,omitempty" flag:"ready-timeout-ms" help:"With --wait-ready: how long to wait (default 30s)"`
 }
 
 func (o Opening) check() error {

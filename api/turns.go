@@ -14,7 +14,7 @@ const DefaultAgentWait = 30 * time.Minute
 // Patience is how long to wait for an agent.
 type Patience struct {
 	Timeout   *Seconds `json:"timeoutSeconds,omitempty" flag:"timeout" help:"How long to wait (default 30m); then the exit code is 124"`
-	TimeoutMs *Millis  `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"The same, with a bare number in milliseconds"`
+	TimeoutMs *Millis  `json:"timeoutMs,omitempty" flag:"timeout-ms" help:"The same, with a bare number in milliseconds; --timeout wins over it"`
 }
 
 // Limit returns the time to wait.
@@ -108,7 +108,7 @@ type AgentsWaitRequest struct {
 	Common
 	Panels []string `json:"panels,omitempty" arg:"target" flag:"panel" value:"panel" help:"An agent to wait for; repeatable"`
 	Panes  []string `json:"panes,omitempty" flag:"pane" value:"pane" help:"A Pane, which stands for its first agent; repeatable"`
-	Turn   string   `json:"turn,omitempty" flag:"turn" value:"id" help:"The turn of one prompt, as sending it named it"`
+	Turn   string   `json:"turn,omitempty" flag:"turn" value:"id" help:"The turn of one prompt, as sending it named it; it wins over an agent that is named too"`
 	Until  []string `json:"until,omitempty" flag:"until" value:"state" enum:"ready,idle,done,blocked,working" help:"The state to wait for; repeatable. idle and done mean ready (default: ready or blocked)"`
 	Patience
 }
@@ -258,7 +258,7 @@ type PanelsResumeRequest struct {
 	OnAgent
 	All          bool    `json:"all,omitempty" flag:"all" help:"Every agent and shell that did not end by itself"`
 	WaitReady    bool    `json:"waitReady,omitempty" flag:"wait-ready" help:"Return when the programs are ready"`
-	ReadyTimeout *Millis `json:"readyTimeoutMs,omitempty" flag:"ready-timeout-ms" help:"How long to wait for that (default 30s)"`
+	ReadyTimeout *Millis `json:"readyTimeoutMs,omitempty" flag:"ready-timeout-ms" help:"With --wait-ready: how long to wait (default 30s)"`
 }
 
 // Check implements the rules of Validate that tags cannot state.

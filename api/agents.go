@@ -56,10 +56,7 @@ type Agent struct {
 
 // PaneLink is the address that opens a Pane, at a panel if one is given.
 func PaneLink(paneID, panelID string) string {
-	if panelID == "" {
-		return "pane://open?pane=" + paneID
-	}
-	return "pane://open?pane=" + paneID + "&panel=" + panelID
+	return LinkTarget{Kind: KindPane, ID: paneID, PanelID: panelID}.URL()
 }
 
 // AgentsList lists agents.

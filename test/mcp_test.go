@@ -105,7 +105,8 @@ func TestMCP(t *testing.T) {
 	c.do("cancel", "", "")
 	harness.Eventually(t, "the cancelled command has ended", func() bool { return syscall.Kill(pid, 0) != nil })
 
-	readers := connectMCP(t, laptop, "--toolsets", "all", "--read-only")
+	readers := connectMCP(t, laptop, "--toolsets", "all", "--read-only", "--machine", "laptop")
+	readers.call("peek", `"target":"devbox/far"`, false, "42x")
 	var names []string
 	for _, tool := range readers.do("list", "", "").Tools {
 		names = append(names, tool.Name)

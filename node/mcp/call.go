@@ -40,15 +40,11 @@ func (r *runner) call(ctx context.Context, t tool, arguments json.RawMessage) *s
 		return failure(api.Errorf(api.CodeRefused, "%d calls are running already", maxCalls).WithNext("wait for one of them, or cancel it"))
 	}
 	v, err := t.invoke(arguments)
+	if err == nil {
+		err = r.complete(ctx, t, v)
+	}
 	if err != nil {
 		return failure(err)
-	}
-	if !v.has("pane-dir") {
-		v.flags = append(v.flags, "--pane-dir="+string(r.Dir))
-	}
-	takesMachine := slices.ContainsFunc(t.inputs, func(in input) bool { return in.flag == "machine" })
-	if r.Machine != "" && takesMachine && !v.has("machine") {
-		v.flags = append(v.flags, "--machine="+r.Machine)
 	}
 
 	ctx, cancel := context.WithCancel(ctx)

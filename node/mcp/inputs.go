@@ -153,6 +153,8 @@ func schemaOf(inputs []input) schema {
 type invocation struct {
 	flags, positional []string
 	stdin             *string
+	// given has the values of each input, by its name.
+	given map[string][]string
 }
 
 func (v *invocation) has(flag string) bool {
@@ -168,9 +170,10 @@ func (t tool) invoke(arguments json.RawMessage) (*invocation, error) {
 	if len(arguments) > 0 && json.Unmarshal(arguments, &given) != nil {
 		return nil, api.Errorf(api.CodeInvalid, "the arguments of %s must be an object", t.name())
 	}
-	v, skipped := new(invocation), 0
+	v, skipped := &invocation{given: map[string][]string{}}, 0
 	for _, in := range t.inputs {
 		values, err := in.take(given)
+		v.given[in.name] = values
 		switch {
 		case err != nil:
 			return nil, err

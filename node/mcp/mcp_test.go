@@ -56,3 +56,28 @@ func TestToolsAndTheirInputsHaveDistinctNames(t *testing.T) {
 		}
 	}
 }
+
+func TestTheServersMachineYieldsToOneThatIsNamed(t *testing.T) {
+	isMachine := func(word string) bool { return word == "laptop" || word == "opus-box" }
+	for _, tc := range []struct {
+		command   *api.Command
+		arguments string
+		named     bool
+	}{
+		{api.HandOff.Command, `{"destination":["laptop"]}`, true},
+		{api.HandOff.Command, `{"destination":"claude here"}`, true},
+		{api.HandOff.Command, `{"destination":"claude on opus-box"}`, true},
+		{api.HandOff.Command, `{"destination":"claude opus high","pane":"laptop/fix"}`, false},
+		{api.PanesDiff.Command, `{"pane":"laptop/fix"}`, true},
+		{api.PanesDiff.Command, `{"pane":"feature/fix"}`, false},
+		{api.PanesDiff.Command, `{"pane":"fix","machine":"laptop"}`, true},
+		{api.Peek.Command, `{"target":"laptop/fix"}`, true},
+		{api.AgentsExplain.Command, `{"file":"capture.ansi"}`, true},
+		{api.AgentsExplain.Command, `{"pane":"fix"}`, false},
+	} {
+		one := tool{tc.command, inputsOf(tc.command)}
+		if v, err := one.invoke([]byte(tc.arguments)); err != nil || one.namesMachine(v, "devbox", isMachine) != tc.named {
+			t.Errorf("%s %s: %v, or named is not %v", tc.command.Name, tc.arguments, err, tc.named)
+		}
+	}
+}

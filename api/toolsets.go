@@ -19,7 +19,7 @@ var (
 		"repos":     {"repos *"},
 		"panes":     {"panes *", "folders *"},
 		"panels":    {"panels *"},
-		"agents":    {"agents *", "workspace state", "watch", "overview", "report", "ask", "panels last-message"},
+		"agents":    {"agents *", "workspace state", "watch", "report", "ask", "panels last-message"},
 		"sessions":  {"sessions *", "lock *"},
 		"git":       gitTools,
 		"docs":      {"docs *"},
@@ -76,6 +76,6 @@ func (c *Command) InToolset(set string) bool {
 // caller's files. One that runs in the command-line program says so with Access.
 func (c *Command) OnlyReads() bool {
 	writesFile := slices.ContainsFunc(c.Fields(), func(f Field) bool { return slices.Contains(f.Flags, "output") && f.Value == "file" })
-	local := c.Place == AtClient && c.Access != Read && !c.matches([]string{"daemon logs", "links create"})
+	local := c.Place == AtClient && c.Access != Read && c.Name != "daemon logs"
 	return !c.Mutates() && !c.Confirm && !writesFile && !local
 }

@@ -40,6 +40,12 @@ func (d Dir) Create() error {
 	return os.Chmod(string(d), 0o700)
 }
 
+// Exists reports whether a daemon has ever run in the directory.
+func (d Dir) Exists() bool {
+	_, err := os.Lstat(d.Join(string(Daemon) + ".lock"))
+	return err == nil
+}
+
 // Join returns a path in the directory.
 func (d Dir) Join(parts ...string) string {
 	return filepath.Join(append([]string{string(d)}, parts...)...)

@@ -14,7 +14,7 @@ func (d Dir) Foreign() error {
 		_, err := os.Lstat(d.Join(name))
 		return err == nil
 	}
-	if has(string(Daemon)+".lock") || !slices.ContainsFunc([]string{"sessions.db", "orchestration-sessions.json", "workspace-cursors.json"}, has) {
+	if d.Exists() || !slices.ContainsFunc([]string{"sessions.db", "orchestration-sessions.json", "workspace-cursors.json"}, has) {
 		return nil
 	}
 	return api.Errorf(api.CodeRefused, "%s is the data directory of the Pane desktop app, so nothing is written there", d).

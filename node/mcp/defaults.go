@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"panemesh/api"
+	"panemesh/api/datadir"
 	"panemesh/handoff/destination"
 )
 
@@ -16,6 +17,10 @@ func (r *runner) complete(ctx context.Context, t tool, v *invocation) error {
 	dir := string(r.Dir)
 	if given := v.given["paneDir"]; given != nil {
 		dir = given[0]
+		// Any command may start a daemon, which fills the folder that it is given.
+		if other, err := datadir.Resolve(dir); r.ReadOnly && (err != nil || other != r.Dir && !other.Exists()) {
+			return api.Errorf(api.CodeRefused, "%s is no data directory, and a read-only server makes none", dir).WithNext("leave out paneDir")
+		}
 	} else {
 		v.flags = append(v.flags, "--pane-dir="+dir)
 	}

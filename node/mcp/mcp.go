@@ -75,7 +75,7 @@ type tool struct {
 
 func (t tool) name() string { return strings.NewReplacer(" ", "_", "-", "_").Replace(t.Name) }
 
-// onlyAdds are the last words of the changes that destroy nothing and type nothing.
+// onlyAdds are the last words of the changes that destroy nothing and type nothing, unless they take a command to run.
 var onlyAdds = []string{"add", "adopt", "associate", "acquire", "create", "fetch", "focus", "note", "pin", "report", "restore", "unpin"}
 
 func (t tool) describe() *sdk.Tool {
@@ -85,11 +85,12 @@ func (t tool) describe() *sdk.Tool {
 		description += " It needs yes: true."
 	}
 	verb := t.Name[strings.LastIndexByte(t.Name, ' ')+1:]
+	runs := slices.ContainsFunc(t.inputs, func(in input) bool { return in.flag == "tool-command" })
 	return &sdk.Tool{
 		Name: t.name(), Title: "runpane " + t.Name, Description: description, InputSchema: schemaOf(t.inputs),
 		Annotations: &sdk.ToolAnnotations{
 			ReadOnlyHint: reads, IdempotentHint: reads,
-			DestructiveHint: new(!reads && !slices.Contains(onlyAdds, verb)),
+			DestructiveHint: new(!reads && (runs || !slices.Contains(onlyAdds, verb))),
 			// A change may start a program, which can reach anything.
 			OpenWorldHint: new(!reads),
 		},

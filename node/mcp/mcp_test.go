@@ -1,11 +1,13 @@
 package mcp
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"panemesh/api"
+	"panemesh/api/datadir"
 )
 
 func TestArgumentsBecomeACommandLine(t *testing.T) {
@@ -78,6 +80,33 @@ func TestTheServersMachineYieldsToOneThatIsNamed(t *testing.T) {
 		one := tool{tc.command, inputsOf(tc.command)}
 		if v, err := one.invoke([]byte(tc.arguments)); err != nil || one.namesMachine(v, "devbox", isMachine) != tc.named {
 			t.Errorf("%s %s: %v, or named is not %v", tc.command.Name, tc.arguments, err, tc.named)
+		}
+	}
+}
+
+func TestAReadOnlyServerMakesNoDataDirectory(t *testing.T) {
+	r, ls, other := &runner{Options: Options{ReadOnly: true}}, tool{api.Ls.Command, inputsOf(api.Ls.Command)}, datadir.Dir(t.TempDir())
+	v, err := ls.invoke(fmt.Appendf(nil, `{"paneDir":%q}`, other))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := r.complete(t.Context(), ls, v); !api.Is(err, api.CodeRefused) {
+		t.Errorf("an empty folder: %v", err)
+	}
+	claim, err := other.Claim(datadir.Daemon)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer claim.Close()
+	if err := r.complete(t.Context(), ls, v); err != nil {
+		t.Errorf("a data directory: %v", err)
+	}
+}
+
+func TestAToolThatRunsACommandIsDestructive(t *testing.T) {
+	for c, want := range map[*api.Command]bool{api.PanesCreate.Command: true, api.PanelsCreate.Command: true, api.ReposAdd.Command: false} {
+		if got := *(tool{c, inputsOf(c)}).describe().Annotations.DestructiveHint; got != want {
+			t.Errorf("%s: destructiveHint is %v", c.Name, got)
 		}
 	}
 }

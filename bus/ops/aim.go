@@ -12,8 +12,8 @@ import (
 // Aim is what the name in a change stood for when its operation id was first used. A
 // retry must reach the same thing, though the change has renamed or removed it.
 //
-// It is kept as a symbolic link, which is written whole and outlasts the daemon without
-// a wait for the disk. If it is lost, the retry reads the name again.
+// Its file holds the bare id, and is not synced: a crash of the daemon leaves it, and
+// if a power cut loses or tears it, the retry reads the name again.
 type Aim struct {
 	// path is empty for a request that has nothing to keep.
 	path string
@@ -41,13 +41,19 @@ func (a *Aim) Recall() (id string, ok bool) {
 	if a.path == "" {
 		return "", false
 	}
-	id, err := os.Readlink(a.path)
-	return id, err == nil
+	data, _ := os.ReadFile(a.path) // A first try finds none.
+	if _, _, ok := api.ParseID(string(data)); !ok {
+		return "", false
+	}
+	return string(data), true
 }
 
 // Keep notes the id, unless an earlier try has.
 func (a *Aim) Keep(id string) {
-	a.made = a.path != "" && os.MkdirAll(filepath.Dir(a.path), 0o700) == nil && os.Symlink(id, a.path) == nil
+	if _, kept := a.Recall(); kept || a.path == "" {
+		return
+	}
+	a.made = os.MkdirAll(filepath.Dir(a.path), 0o700) == nil && os.WriteFile(a.path, []byte(id), 0o600) == nil
 }
 
 // Settle forgets the id if the try that kept it is known to have failed, since a failure is not remembered.

@@ -10,6 +10,7 @@ import (
 
 func TestAnAimLastsAsLongAsItsOperation(t *testing.T) {
 	dir := datadir.Dir(t.TempDir())
+	first, second := api.MakeID(api.KindPanel, api.NewToken(), "1"), api.MakeID(api.KindPanel, api.NewToken(), "2")
 	aim := func(opID, name string) *Aim {
 		return Open(dir).AimOf(once, &api.PanelRequest{Common: api.Common{OpID: opID}, OnPanel: api.OnPanel{Panel: name}})
 	}
@@ -24,13 +25,13 @@ func TestAnAimLastsAsLongAsItsOperation(t *testing.T) {
 			t.Errorf("%q under %q stands for %q, want %q", name, opID, got, id)
 		}
 	}
-	try("", "first", api.CodeOutcomeUnknown)
+	try("", first, api.CodeOutcomeUnknown)
 	want("", "old", "")
-	try("x", "refused", api.CodeRefused)
+	try("x", second, api.CodeRefused)
 	want("x", "old", "")
-	try("x", "first", api.CodeOutcomeUnknown)
-	try("x", "second", api.CodeUnreachable)
-	want("x", "old", "first")
+	try("x", first, api.CodeOutcomeUnknown)
+	try("x", second, api.CodeUnreachable)
+	want("x", "old", first)
 	want("x", "other", "")
 	want("y", "old", "")
 	Open(dir).Expire(time.Now().Add(Kept + time.Hour))

@@ -240,18 +240,18 @@ func TestDaemonLife(t *testing.T) {
 	awaitText(m, createPane(m, "after", "--tool-command", "echo a new keeper").PanelID, "a new keeper")
 
 	// The lock and the socket become another daemon's, as when the directory is deleted and made anew.
-	old, keeper := m.DaemonPID(), m.KeeperPID()
+	old := m.DaemonPID()
 	for _, name := range []string{"daemon.lock", "daemon.sock"} {
 		if err := os.Rename(m.Write(m.Dir.Join("next"), ""), m.Dir.Join(name)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	t.Cleanup(func() {
-		if t.Failed() {
+		if t.Failed() && old > 0 {
 			_ = syscall.Kill(old, syscall.SIGKILL) // Without its lock, the harness cannot find it.
 		}
 	})
-	_ = syscall.Kill(keeper, syscall.SIGKILL) // That has the daemon look at once.
+	m.KillKeeper() // That has the daemon look at once.
 	harness.Eventually(t, "the displaced daemon stops", func() bool {
 		_, after, found := strings.Cut(m.Read(m.Dir.Join("daemon.log")), "the data directory is gone")
 		return found && strings.Contains(after, "the daemon has stopped")

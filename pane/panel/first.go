@@ -25,6 +25,8 @@ type firstPrompt struct {
 	Error string `json:"error,omitempty"`
 }
 
+var errProgramGone error = api.Errorf(api.CodeRefused, "the program that the prompt was for has gone")
+
 func (p *Panel) stageFirst(l Launch, id string, now time.Time) {
 	p.First = &firstPrompt{Turn: id, Text: l.prompt, Bytes: len(l.prompt), InArgv: l.promptInArgv}
 	turn := &agent.Turn{ID: id, Digest: hook.Digest(l.prompt), Stage: agent.Staged, At: now}
@@ -39,7 +41,7 @@ func (p *Panel) stageFirst(l Launch, id string, now time.Time) {
 // keepFirst notes what became of the first prompt, while its turn is still at hand.
 func (p *Panel) keepFirst() {
 	f := p.First
-	if f == nil || f.Delivery != nil {
+	if f == nil || f.Delivery != nil || f.Error != "" {
 		return
 	}
 	turn, open := p.Tracker.Turn(f.Turn)
@@ -94,7 +96,7 @@ func (p *Panel) deliverFirst(ctx context.Context) {
 	var prompt Prompt
 	p.locked(func() {
 		if f := p.First; f != nil && f.SentAt.IsZero() {
-			first, prompt = f, Prompt{Turn: f.Turn, Text: f.Text, first: true}
+			first, prompt = f, Prompt{Turn: f.Turn, Text: f.Text, first: f}
 		}
 	})
 	for owed := first != nil; owed; {
@@ -112,12 +114,20 @@ func (p *Panel) deliverFirst(ctx context.Context) {
 		}
 		_, err = p.Submit(ctx, prompt)
 		if api.Is(err, api.CodeInvalid, api.CodeTooLarge) {
-			_ = p.change(func(time.Time) error { first.Error = err.Error(); return nil }) // tend stores it otherwise.
+			_ = p.change(func(time.Time) error { p.failFirst(first, err); return nil }) // tend stores it otherwise.
 			return
 		}
 		if pause.For(ctx, probeEvery) != nil {
 			return
 		}
+	}
+}
+
+// failFirst gives up a first prompt of which nothing was written, and ends its turn.
+func (p *Panel) failFirst(first *firstPrompt, err error) {
+	first.Error = err.Error()
+	if turn, open := p.Tracker.Turn(first.Turn); open {
+		p.Tracker.Abandon(turn, "")
 	}
 }
 

@@ -15,9 +15,18 @@ type guest struct {
 	Turn string   `json:"turn"`
 }
 
+func (p *Panel) hosts(turn string) bool { return p.Guest != nil && p.Guest.Turn == turn }
+
 // Host starts an agent in the panel's shell, under a name if one is given. turn
 // names the first prompt's turn, and tells a retry from a second start.
 func (p *Panel) Host(ctx context.Context, tool api.Tool, name, prompt, turn string) (Launch, error) {
+	retried := false
+	if p.locked(func() { retried = p.hosts(turn) }); !retried {
+		// The shell's own first line would be lost to the agent's prompt.
+		if err := p.awaitFirst(ctx); err != nil {
+			return Launch{}, err
+		}
+	}
 	release, err := p.takeWriting(ctx)
 	if err != nil {
 		return Launch{}, err
@@ -41,9 +50,8 @@ func (p *Panel) Host(ctx context.Context, tool api.Tool, name, prompt, turn stri
 	}
 	// The arguments are too long to type, and would stay in the shell's history.
 	script := p.set.Dir.Join("panels", p.id, "start-agent")
-	retried := false
 	err = p.change(func(now time.Time) error {
-		if retried = p.Guest != nil && p.Guest.Turn == turn; retried {
+		if retried = p.hosts(turn); retried {
 			return nil
 		}
 		if !p.atPrompt() {

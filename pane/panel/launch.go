@@ -74,7 +74,9 @@ func (s *Set) plan(ctx context.Context, program Program, prompt, terminal string
 		return l, api.Errorf(api.CodeTooLarge, "the prompt is %d bytes, and at most %d can be typed", len(prompt), api.MaxInput).WithNext("add --as-file-pointer")
 	}
 	if prompt != "" && rules != nil {
-		if l.prompt, l.Warnings, err = agent.Prepare(prompt, rules, false); err != nil {
+		if l.prompt, l.Warnings, err = agent.Prepare(prompt, rules, false); api.Is(err, api.CodeRefused) {
+			return l, api.AsError(err).WithNext("reword it or use --as-file-pointer; if you mean that, start without it and use `agents send --allow-shell`")
+		} else if err != nil {
 			return l, err
 		}
 	}

@@ -23,7 +23,8 @@ type Prompt struct {
 	// AgentOnly refuses a panel that has no agent.
 	AgentOnly bool
 
-	first bool
+	// first is set for the prompt that a program was started with.
+	first *firstPrompt
 }
 
 // Receipt says what became of a Prompt.
@@ -36,7 +37,7 @@ type Receipt struct {
 
 // Submit gives a shell a line, an agent a prompt, or a blocked agent the number of a choice.
 func (p *Panel) Submit(ctx context.Context, prompt Prompt) (Receipt, error) {
-	if !prompt.first {
+	if prompt.first == nil {
 		if err := p.awaitFirst(ctx); err != nil {
 			return Receipt{}, err
 		}
@@ -54,8 +55,12 @@ func (p *Panel) Submit(ctx context.Context, prompt Prompt) (Receipt, error) {
 
 func (p *Panel) submit(ctx context.Context, prompt Prompt) (Receipt, error) {
 	r := Receipt{Sent: api.Sent{PanelRef: p.Ref()}, Submission: api.Submission{SequenceName: sequenceOf("\r")}}
-	if turn, ok := p.findTurn(prompt.Turn); ok && turn.Stage != agent.Staged && !prompt.first {
+	if turn, ok := p.findTurn(prompt.Turn); ok && turn.Stage != agent.Staged && prompt.first == nil {
 		return p.confirm(ctx, r, prompt.Turn, "", false)
+	}
+	replaced := false
+	if p.locked(func() { replaced = prompt.first != nil && prompt.first != p.First }); replaced {
+		return r, errProgramGone
 	}
 	if err := p.look(ctx); err != nil {
 		return r, p.gone(err)
@@ -74,7 +79,7 @@ func (p *Panel) submit(ctx context.Context, prompt Prompt) (Receipt, error) {
 			WithNext("for a shell, use `panels submit`; to interrupt its command, `panels input --keys ctrl-c`")
 	case isShell:
 		return p.submitLine(ctx, r, prompt)
-	case question != nil && notNumber == nil && !prompt.first && number >= 1 && number <= len(question.Choices):
+	case question != nil && notNumber == nil && prompt.first == nil && number >= 1 && number <= len(question.Choices):
 		return p.submitChoice(ctx, r, prompt, question, number)
 	}
 	return p.submitPrompt(ctx, r, prompt)
@@ -109,10 +114,10 @@ func (p *Panel) submitLine(ctx context.Context, r Receipt, prompt Prompt) (Recei
 	var line string
 	var err error
 	p.locked(func() { line, err = p.asLine(prompt.Text) })
-	if err == nil && prompt.first {
+	if err == nil && prompt.first != nil {
 		err = p.change(func(now time.Time) error {
 			if !p.firstPending() {
-				return api.Errorf(api.CodeRefused, "the program that the prompt was for has gone")
+				return errProgramGone
 			}
 			p.First.SentAt, p.First.Typed, p.First.Text, p.inputAt = now, true, "", now
 			return nil
@@ -136,7 +141,7 @@ const (
 
 func (p *Panel) submitPrompt(ctx context.Context, r Receipt, prompt Prompt) (_ Receipt, err error) {
 	p.locked(func() { prompt.Text, r.Warnings, err = agent.Prepare(prompt.Text, p.rules(), prompt.AllowShell) })
-	if err != nil && prompt.first {
+	if err != nil && prompt.first != nil {
 		// Unlike the gate's refusals, this one will not pass.
 		err = api.Errorf(api.CodeInvalid, "%v", err)
 	}
@@ -159,7 +164,7 @@ func (p *Panel) submitPrompt(ctx context.Context, r Receipt, prompt Prompt) (_ R
 			return err
 		}
 		turn = p.beginTurn(prompt.Turn, prompt.Text, now)
-		if prompt.first {
+		if prompt.first != nil {
 			p.First.SentAt = now
 		}
 		return nil
@@ -174,7 +179,7 @@ func (p *Panel) submitPrompt(ctx context.Context, r Receipt, prompt Prompt) (_ R
 			if written {
 				p.Tracker.Abandon(turn, api.DeliveryUnknown)
 			} else if turn != nil {
-				p.takeBack(turn, prompt.first)
+				p.takeBack(turn, prompt.first != nil)
 			}
 		})
 		return r, err

@@ -131,14 +131,18 @@ func (p *Panel) WaitReady(ctx context.Context, limit time.Duration) (*api.Readin
 // wait ends early when the program does, and, unless it is for text, when the agent asks something.
 func (p *Panel) wait(ctx context.Context, name string, limit time.Duration, met func(time.Time) (bool, time.Duration)) (api.Waited, error) {
 	w, began := api.Waited{Condition: name}, time.Now()
-	pending := false
-	p.locked(func() { pending = name == api.ForReady && p.firstPending() })
+	var pending *firstPrompt
+	p.locked(func() {
+		if name == api.ForReady && p.firstPending() {
+			pending = p.First
+		}
+	})
 	over, err := p.await(ctx, limit, func(now time.Time) (over bool, again time.Duration) {
 		if w.Matched, again = met(now); w.Matched || p.Ending != nil {
 			return true, 0
 		}
-		if pending && !p.firstPending() && !p.First.Typed && !p.First.Delivery.Verified() {
-			w.Blocked = &api.Blocker{Kind: "submission_unverified", Message: cmp.Or(p.First.Error, "the first prompt is not known to have been taken")}
+		if pending != nil && pending == p.First && !p.firstPending() && !pending.Typed && !pending.Delivery.Verified() {
+			w.Blocked = &api.Blocker{Kind: "submission_unverified", Message: cmp.Or(pending.Error, "the first prompt is not known to have been taken")}
 			return true, 0
 		}
 		if name == api.ForText || p.Tracker.Verdict.State != api.Blocked {

@@ -1,0 +1,37 @@
+package panel
+
+import (
+	"log/slog"
+	"testing"
+
+	"panemesh/api"
+	"panemesh/api/datadir"
+	"panemesh/bus"
+	"panemesh/exec"
+	"panemesh/pane/keeper"
+)
+
+// newSet returns a Set that has no keeper, for a user whose home is its data directory.
+func newSet(t *testing.T) *Set {
+	dir, log := datadir.Dir(t.TempDir()), slog.New(slog.DiscardHandler)
+	t.Setenv("HOME", string(dir))
+	t.Setenv("SHELL", "/bin/sh")
+	b, err := bus.Open(bus.Options{Dir: dir, Log: log})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { b.Close() })
+	return &Set{
+		Config: Config{Dir: dir, Bus: b, Keeper: keeper.NewClient(dir, nil), Login: exec.NewLogin(dir, log), Machine: func() string { return "laptop" }, Log: log},
+		ctx:    t.Context(), panels: map[string]*Panel{},
+	}
+}
+
+// addPanel adds a panel with a blank screen and no terminal behind it.
+func addPanel(s *Set, name string, program Program) *Panel {
+	p := s.newPanel(state{Published: api.PanelRecord{ID: api.MakeID(api.KindPanel, s.Bus.MachineID(), name), Run: 1}, Launched: program})
+	p.restore()
+	close(p.caughtUp)
+	s.panels[p.id] = p
+	return p
+}

@@ -49,9 +49,11 @@ func (s *Service) resumeAll(ctx context.Context, reasons ...string) []api.Resume
 		if err != nil {
 			continue
 		}
+		if ended := p.Record().Ended; ended == nil || !slices.Contains(reasons, ended.Reason) {
+			continue
+		}
 		// An unknown command might do harm if it were run a second time.
-		record, tool := p.Record(), p.Program().Tool
-		if record.Ended != nil && slices.Contains(reasons, record.Ended.Reason) && (tool.Command == "" || tool.Agent+tool.AgentType != "") {
+		if tool := p.Sequel(ctx).Tool; tool.Command == "" || tool.Agent+tool.AgentType != "" {
 			items = append(items, s.resume(ctx, p))
 		}
 	}

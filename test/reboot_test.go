@@ -15,12 +15,14 @@ func TestResumeAfterAShutdown(t *testing.T) {
 	m, _ := withStandIn(t, standin.PF)
 	readyAgent(m, "task", "pf")
 	m.OK("new", "--name", "shell")
+	m.OK("new", "--name", "host")
+	m.OK("agents", "start", "--target", "host", "--tool-command", "echo migrating; exec sleep 600", "--ready-timeout-ms", harness.Patience.String(), "--yes")
 	pids := append([]int{m.DaemonPID(), m.KeeperPID()}, terminalPIDs(m)...)
 	for _, pid := range pids {
 		_ = syscall.Kill(pid, syscall.SIGTERM) // The keeper may have ended it already.
 	}
 	harness.Eventually(t, "all is down", func() bool { return m.DaemonPID() == 0 && m.KeeperPID() == 0 })
 	if resumed := harness.JSON[api.PanelsResumeResult](m, "panels", "resume", "--all").Items; len(resumed) != 2 {
-		t.Errorf("want the agent and the shell back: %+v", resumed)
+		t.Errorf("want the agent and the shell back, and not the command: %+v", resumed)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/bus"
 	"panemesh/pane/agent/transcript"
 )
 
@@ -20,12 +21,12 @@ type whereabouts struct {
 func (p *Panel) whereabouts() whereabouts {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	w := whereabouts{session: p.Tracker.Session, path: p.Tracker.Transcript, dir: p.Launched.Dir, since: p.AgentSince, title: "the program"}
+	w := whereabouts{session: p.Tracker.Session, path: p.Tracker.Transcript, dir: p.Launched.workDir(), since: p.AgentSince, title: "the program"}
 	if rules := p.rules(); rules != nil {
 		w.format, w.title = rules.Transcript, rules.Title
 	}
 	if !p.Launched.isAgent() {
-		w.dir = cmp.Or(p.front.Cwd, w.dir)
+		w.dir = cmp.Or(p.front.Cwd, p.AgentDir, w.dir)
 	}
 	return w
 }
@@ -37,7 +38,28 @@ func (p *Panel) findTranscript(ctx context.Context, w whereabouts) (string, erro
 	if _, err := os.Stat(w.path); err == nil {
 		return w.path, nil
 	}
-	return transcript.Find(transcript.DirsFor(p.set.Login.Env(ctx)), w.format, w.session, w.dir, w.since)
+	var taken []string
+	if w.session == "" {
+		taken = p.othersSessions(ctx, w.since)
+	}
+	return transcript.Find(transcript.DirsFor(p.set.Login.Env(ctx)), w.format, w.session, w.dir, w.since, taken...)
+}
+
+// othersSessions lists the conversations that are known to have been other panels' since a time.
+func (p *Panel) othersSessions(ctx context.Context, since time.Time) (sessions []string) {
+	for _, record := range bus.Own[api.PanelRecord](p.set.Bus) {
+		if record.ID != p.id && record.Ended != nil && record.Ended.At.After(since) {
+			_, _ = p.set.Get(ctx, record.ID) // An ended panel is loaded on demand.
+		}
+	}
+	for _, other := range p.set.all() {
+		other.locked(func() {
+			if other.id != p.id && other.Tracker.Session != "" && (other.Ending == nil || other.Ending.At.After(since)) {
+				sessions = append(sessions, other.Tracker.Session)
+			}
+		})
+	}
+	return sessions
 }
 
 // Conversation returns the id by which the agent can resume, and the file that

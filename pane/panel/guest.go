@@ -61,7 +61,7 @@ func (p *Panel) Host(ctx context.Context, tool api.Tool, name, prompt, turn stri
 			return err
 		}
 		p.depart(now)
-		p.Guest, p.Tracker.Name, p.startedAt = &guest{tool, turn}, name, now
+		p.Guest, p.AgentDir, p.Tracker.Name, p.startedAt = &guest{tool, turn}, program.Dir, name, now
 		p.welcome(l, turn, now)
 		return nil
 	})

@@ -22,6 +22,8 @@ type Program struct {
 	// Tool has no initial input; see Start.Prompt.
 	Tool api.Tool `json:"tool"`
 	Dir  string   `json:"dir"`
+	// WorkDir is where it starts, if that is not Dir, the Pane's folder.
+	WorkDir string `json:"workDir,omitempty"`
 	// Env is added to the login environment.
 	Env []string `json:"env,omitempty"`
 	// Resume is a conversation for the agent to continue.
@@ -34,6 +36,8 @@ type Program struct {
 func (p Program) isAgent() bool {
 	return p.Tool.ACP != "" || p.Tool.Agent != "" && p.Tool.Command == ""
 }
+
+func (p Program) workDir() string { return cmp.Or(p.WorkDir, p.Dir) }
 
 // acpAgent is the catalog's entry for the program behind --acp.
 const acpAgent = "acp"
@@ -163,7 +167,7 @@ func (s *Set) planAgent(l *Launch, rules *catalog.Entry, program Program, termin
 	}
 	l.Command = exec.Quote(append([]string{filepath.Base(path)}, shown...)...)
 
-	wanted.Dir, wanted.Resume, wanted.KeepPath = program.Dir, program.Resume, exec.Getenv(program.Env, "PATH") != ""
+	wanted.Dir, wanted.Resume, wanted.KeepPath = program.workDir(), program.Resume, exec.Getenv(program.Env, "PATH") != ""
 	if rules.TakesSessionID() && program.Resume == "" {
 		l.session = transcript.IDFrom(rand.Text())
 		wanted.SessionID = l.session
@@ -191,7 +195,7 @@ func (s *Set) cli() string {
 // environment is the login environment with what tells a program where it is.
 func (s *Set) environment(l Launch, program Program, record api.PanelRecord) []string {
 	env := append(l.env,
-		"TERM=xterm-256color", "COLORTERM=truecolor", "PWD="+program.Dir,
+		"TERM=xterm-256color", "COLORTERM=truecolor", "PWD="+program.workDir(),
 		"PANE_DIR="+string(s.Dir), "PANE_SESSION_ID="+record.PaneID, "PANE_PANEL_ID="+record.ID,
 		"WORKTREE_PATH="+program.Dir, "PANE_WORKSPACE_PATH="+program.Dir,
 	)

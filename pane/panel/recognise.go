@@ -132,6 +132,9 @@ func (p *Panel) recognise(now time.Time) {
 	default:
 		p.absentSince = time.Time{}
 	}
+	if running != nil && p.AgentDir == "" && p.front.Cwd != "" {
+		p.AgentDir, p.mustSave = p.front.Cwd, true
+	}
 }
 
 func (p *Panel) unrecognisable() bool {
@@ -194,7 +197,7 @@ func (p *Panel) depart(now time.Time) {
 		p.First.Error = "the agent ended before it took the prompt"
 	}
 	p.Tracker.Depart(now, p.sight)
-	p.Seen, p.Finished, p.Reporter, p.Guest = false, false, 0, nil
+	p.Seen, p.Finished, p.Reporter, p.Guest, p.AgentDir = false, false, 0, nil, ""
 	p.leftovers = p.leftovers || p.sawComposer
 	p.sight, p.sawComposer, p.absentSince = agent.Sight{}, false, time.Time{}
 	p.step(now)

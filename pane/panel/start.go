@@ -52,7 +52,7 @@ func (s *Set) spawn(ctx context.Context, saved state, l Launch, turn string) (*P
 	if err := s.ctx.Err(); err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(saved.Launched.Dir); err != nil || !info.IsDir() {
+	if !isDir(saved.Launched.Dir) {
 		return nil, api.Errorf(api.CodeNotFound, "the folder %s is gone, so nothing can be started in it", saved.Launched.Dir)
 	}
 	p := s.newPanel(saved)
@@ -65,7 +65,7 @@ func (s *Set) spawn(ctx context.Context, saved state, l Launch, turn string) (*P
 		return nil, err
 	}
 	info, err := s.Keeper.Spawn(ctx, keeper.Spec{
-		ID: p.terminal, Argv: l.argv, Dir: p.Launched.Dir, Env: s.environment(l, p.Launched, p.Published), Cols: Cols, Rows: Rows,
+		ID: p.terminal, Argv: l.argv, Dir: p.Launched.workDir(), Env: s.environment(l, p.Launched, p.Published), Cols: Cols, Rows: Rows,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", l.Title, err)
@@ -82,6 +82,11 @@ func (s *Set) spawn(ctx context.Context, saved state, l Launch, turn string) (*P
 	}
 	<-p.caughtUp
 	return p, nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // welcome tells the tracker of a launch, and keeps its first prompt.
@@ -143,10 +148,13 @@ func (p *Panel) successor(ctx context.Context) (next state, prompt, turn string)
 	program.Resume = ""
 	switch {
 	case p.Guest != nil && program.Tool.Command == "":
-		program.Tool = p.Guest.Tool
+		program.Tool, program.WorkDir = p.Guest.Tool, p.AgentDir
 	case program.Tool == (api.Tool{Title: program.Tool.Title}) && session != "" && rules != nil && rules.Resumes():
 		// It was started by hand, in the panel's shell.
-		program.Tool.Agent = t.Type
+		program.Tool.Agent, program.WorkDir = t.Type, p.AgentDir
+	}
+	if !isDir(program.WorkDir) {
+		program.WorkDir = ""
 	}
 	if program.isAgent() && (program.Tool.ACP != "" || rules != nil && rules.Resumes()) && session != "" {
 		program.Resume, next.Tracker.LastMessage = session, t.LastMessage

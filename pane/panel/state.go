@@ -40,6 +40,8 @@ type state struct {
 	Guest *guest `json:"guest,omitempty"`
 	// AgentSince is when the agent came, which tells its transcript from older ones.
 	AgentSince time.Time `json:"agentSince,omitzero"`
+	// AgentDir is the folder in which an agent was started from the panel's shell.
+	AgentDir string `json:"agentDir,omitempty"`
 }
 
 func (s *Set) statePath(id string) string { return s.Dir.Join("panels", id, "state") }

@@ -18,9 +18,9 @@ const extension = ".jsonl"
 var plainID = regexp.MustCompile(`^[\w-]+$`)
 
 // Find returns the file of a conversation: the one with that id, or without an id
-// the newest that was held in cwd and has changed since the given time. The error
-// has the code not-found when there is none.
-func Find(dirs Dirs, format, sessionID, cwd string, since time.Time) (string, error) {
+// the newest that was held in cwd and has changed since the given time, other than
+// those whose ids are taken. The error has the code not-found when there is none.
+func Find(dirs Dirs, format, sessionID, cwd string, since time.Time, taken ...string) (string, error) {
 	if err := known(format); err != nil {
 		return "", err
 	}
@@ -36,7 +36,10 @@ func Find(dirs Dirs, format, sessionID, cwd string, since time.Time) (string, er
 	}
 	for _, dir := range Spellings(cwd) {
 		for _, path := range newest(dirs, format, slug(format, dir), "*", since) {
-			if format == Cursor || heldIn(format, path, dir) {
+			if format != Cursor && !heldIn(format, path, dir) {
+				continue
+			}
+			if id, _ := SessionID(format, path); !slices.Contains(taken, id) { // One without an id is nobody's.
 				return path, nil
 			}
 		}

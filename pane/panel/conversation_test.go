@@ -1,0 +1,47 @@
+package panel
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"panemesh/api"
+	"panemesh/bus/durable"
+	"panemesh/pane/agent/transcript"
+	"panemesh/pane/keeper"
+)
+
+func TestAnAgentStartedByHandResumesItsOwnConversationWhereItWas(t *testing.T) {
+	t.Setenv("CLAUDE_CONFIG_DIR", "")
+	s, sub, now := newSet(t), t.TempDir(), time.Now()
+	p := addPanel(s, "shell", Program{Dir: string(s.Dir)})
+	p.front = keeper.Probe{Cwd: sub, Foreground: []keeper.Process{{PID: 1, Argv: []string{"claude"}}}}
+	p.recognise(now.Add(-time.Hour))
+	p.front = keeper.Probe{}
+	for age, id := range []string{"theirs", "own"} {
+		path, err := transcript.Home(transcript.DirsFor([]string{"HOME=" + string(s.Dir)}), transcript.Claude, id, "", sub)
+		if err == nil {
+			err = durable.WriteFile(path, fmt.Appendf(nil, "{\"type\":\"user\",\"cwd\":%q}\n", sub))
+		}
+		if err == nil {
+			err = os.Chtimes(path, time.Time{}, now.Add(-time.Duration(age)*time.Minute))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	other := addPanel(s, "other", Program{})
+	other.Tracker.Session = "theirs"
+	if next := p.Sequel(t.Context()); next.Resume != "own" || next.workDir() != sub || next.Dir != string(s.Dir) {
+		t.Errorf("it would run %+v", next)
+	}
+
+	other.Ending = &api.Ending{At: now.Add(-2 * time.Hour)}
+	if err := os.Remove(sub); err != nil {
+		t.Fatal(err)
+	}
+	if next := p.Sequel(t.Context()); next.Resume != "theirs" || next.workDir() != string(s.Dir) {
+		t.Errorf("in a folder that is gone, with the conversation of a panel that had ended, it would run %+v", next)
+	}
+}

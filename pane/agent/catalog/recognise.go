@@ -26,14 +26,28 @@ func (c *Catalog) ByScreen(t *screen.Terminal) *Entry {
 // ByProcess returns the agent that a command line runs, or nil. It sees through
 // interpreters and launchers such as node, sh -c, env and npx.
 func (c *Catalog) ByProcess(argv []string) *Entry {
-	program := unwrap(argv)
+	program, interpreted := unwrap(argv)
 	if program == "" {
 		return nil
 	}
 	name := programName(program)
 	return c.find(func(e *Entry) bool {
-		return e.Path.match(program) || slices.ContainsFunc(e.Programs, func(p string) bool { return programName(p) == name })
+		return e.Path.match(program) || slices.ContainsFunc(e.Programs, func(p string) bool {
+			if p == commonName && e.Path.set() {
+				return path.Base(program) == p && (installed(program) && !interpreted || slices.ContainsFunc(argv, e.Path.match))
+			}
+			return programName(p) == name
+		})
 	})
+}
+
+// commonName is that of Cursor's program, and of many a project's own script.
+const commonName = "agent"
+
+// installed reports whether a program is named as a command on the PATH is.
+func installed(program string) bool {
+	dir, _ := path.Split(program)
+	return dir == "" || path.IsAbs(dir) && path.Base(dir) == "bin"
 }
 
 func (c *Catalog) find(is func(*Entry) bool) *Entry {
@@ -46,21 +60,25 @@ func (c *Catalog) find(is func(*Entry) bool) *Entry {
 }
 
 var (
-	launcher   = regexp.MustCompile(`^(node|nodejs|bun|deno|python[\d.]*|(ba|da|z|k|fi)?sh|env|exec|command|nice|nohup|npx|bunx|npm|pnpm|yarn|uvx)$`)
-	assignment = regexp.MustCompile(`^\w+=`)
-	nameSuffix = regexp.MustCompile(`(\.(exe|js|mjs|cjs|ts|py|sh)|@[^@]*)$`)
+	// Both are launchers. An interpreter runs a script or a package, rather than a command.
+	interpreter = regexp.MustCompile(`^(node|nodejs|bun|deno|python[\d.]*|npx|bunx|npm|pnpm|yarn|uvx)$`)
+	launcher    = regexp.MustCompile(`^((ba|da|z|k|fi)?sh|env|exec|command|nice|nohup)$`)
+	assignment  = regexp.MustCompile(`^\w+=`)
+	nameSuffix  = regexp.MustCompile(`(\.(exe|js|mjs|cjs|ts|py|sh)|@[^@]*)$`)
 
 	// The launchers' subcommands, and their flags whose value is the next argument.
 	launcherVerbs = []string{"run", "dlx", "x"}
 	valueFlags    = []string{"-r", "--require", "--import", "--loader", "-u", "-n", "-a", "-C"}
 )
 
-// unwrap returns the first argument that is neither a launcher nor meant for one.
-func unwrap(argv []string) string {
+// unwrap returns the first argument that is neither a launcher nor meant for one, and whether an interpreter runs it.
+func unwrap(argv []string) (program string, interpreted bool) {
 	for launched := false; len(argv) > 0; {
 		arg := argv[0]
 		argv = argv[1:]
 		switch {
+		case interpreter.MatchString(path.Base(arg)):
+			launched, interpreted = true, true
 		case launcher.MatchString(path.Base(arg)):
 			launched = true
 		case assignment.MatchString(arg):
@@ -70,16 +88,16 @@ func unwrap(argv []string) string {
 				argv = words
 				continue
 			}
-			return arg
+			return arg, false
 		case (arg == "-c" || arg == "-lc" || arg == "-ic") && len(argv) > 0:
 			argv = strings.Fields(argv[0])
 		case slices.Contains(valueFlags, arg) && len(argv) > 0:
 			argv = argv[1:]
 		case !strings.HasPrefix(arg, "-") && !slices.Contains(launcherVerbs, arg):
-			return arg
+			return arg, interpreted
 		}
 	}
-	return ""
+	return "", false
 }
 
 func programName(file string) string { return nameSuffix.ReplaceAllString(path.Base(file), "") }

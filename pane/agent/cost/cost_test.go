@@ -13,6 +13,7 @@ import (
 	"panemesh/api"
 	"panemesh/api/datadir"
 	"panemesh/bus"
+	"panemesh/pane/agent/transcript"
 )
 
 // network stands in for the node: machines by id, each with a real journal and home.
@@ -143,5 +144,21 @@ func TestCostOfAMesh(t *testing.T) {
 	}
 	if _, err := api.PanesCost.Call(t.Context(), laptop.handlers, &api.PanesCostRequest{Pane: big}); !api.Is(err, api.CodeUnreachable) {
 		t.Errorf("the Pane of a sleeping machine: %v", err)
+	}
+}
+
+func TestASubdirectoryBelongsToItsWorktree(t *testing.T) {
+	var p places
+	p.add(api.PaneRecord{WorktreePath: "/here/a"}, true)
+	p.add(api.PaneRecord{WorktreePath: "/away/a"}, false)
+	now := time.Now()
+	rows, outside := p.attribute([]transcript.Usage{
+		{At: now, Dir: "/here/a/web/src", StartDir: "/here/a/web"},
+		{At: now, Dir: "/tmp", StartDir: "/here/a/web"},
+		{At: now, Dir: "/away/a/web", StartDir: "/away/a"},
+		{At: now, Dir: "/here/ab"},
+	}, &transcript.Prices{})
+	if rows[0].MessageCount != 2 || outside.MessageCount != 1 {
+		t.Errorf("the Pane has %d replies, and %d are unattributed", rows[0].MessageCount, outside.MessageCount)
 	}
 }

@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"path/filepath"
 	"time"
 
 	"panemesh/api"
@@ -40,16 +41,16 @@ func (p *places) add(pane api.PaneRecord, own bool) *place {
 }
 
 // attribute gives each reply to the Pane in whose worktree it was made. An agent
-// that went on to a subdirectory still works for the Pane in which it began.
+// that went on elsewhere still works for the Pane in which it began.
 func (p *places) attribute(usage []transcript.Usage, prices *transcript.Prices) (rows []api.PaneCost, unattributed *api.CostSlice) {
 	var outside tally
 	for _, u := range usage {
-		owner := newestAt(p.here[u.Dir], u.At)
-		if owner == nil && newestAt(p.away[u.Dir], u.At) != nil && u.Dir != "" {
+		owner, away := p.around(u.Dir, u.At)
+		if away {
 			continue // it came with a conversation from another machine, which counts it
 		}
 		if owner == nil {
-			owner = newestAt(p.here[u.StartDir], u.At)
+			owner, _ = p.around(u.StartDir, u.At)
 		}
 		if owner == nil {
 			outside.add(u, prices.Cost(u))
@@ -64,6 +65,19 @@ func (p *places) attribute(usage []transcript.Usage, prices *transcript.Prices) 
 		})
 	}
 	return rows, outside.slice()
+}
+
+// around finds the innermost worktree that held a directory at a time: that of a Pane here, or of one away.
+func (p *places) around(dir string, at time.Time) (owner *place, away bool) {
+	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
+		if owner = newestAt(p.here[dir], at); owner != nil {
+			return owner, false
+		}
+		if newestAt(p.away[dir], at) != nil {
+			return nil, true
+		}
+	}
+	return nil, false
 }
 
 // newestAt returns the last of the Panes that were in use at a time.

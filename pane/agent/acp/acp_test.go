@@ -59,7 +59,7 @@ func scriptedAgent() {
 		}
 		switch m.Method {
 		case "initialize":
-			send(`"id":%s,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true}}`, m.ID)
+			send(`"id":%s,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":%t}}`, m.ID, os.Getenv("FORGETS") == "")
 		case "session/load":
 			for i := range 3000 {
 				say(fmt.Sprintln("replayed", i))
@@ -199,6 +199,13 @@ func TestFailures(t *testing.T) {
 	if code := s.ExitCode(); code != 1 || !strings.Contains(s.Text(), "exit status 127") {
 		t.Errorf("exit %d:\n%s", code, s.Text())
 	}
+}
+
+func TestAnAgentThatCannotResumeStartsAfresh(t *testing.T) {
+	s := start(t, "RESUME=old", "FORGETS=1")
+	s.AwaitText("cannot resume")
+	s.AwaitReport("state=idle")
+	s.wantNotes("SessionStart startup")
 }
 
 func TestQuittingEndsADeafAgent(t *testing.T) {

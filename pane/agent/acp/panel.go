@@ -51,6 +51,9 @@ func (p *panel) handle(event any) error {
 	switch e := event.(type) {
 	case opened:
 		p.session, p.signs.session, p.rest = e.session, string(e.session), "idle"
+		if e.forgotten {
+			p.display.entry(markFault, "This agent cannot resume a conversation, so this is a new one.")
+		}
 		source := "startup"
 		if e.resumed {
 			source = "resume"

@@ -16,7 +16,8 @@ import (
 type (
 	opened struct {
 		session sdk.SessionId
-		resumed bool
+		// forgotten says that the agent cannot resume, and began a new conversation instead.
+		resumed, forgotten bool
 	}
 	turnEnded struct {
 		reason sdk.StopReason
@@ -37,9 +38,9 @@ const codeAuthRequired = -32000
 // open begins or continues the conversation.
 func (a *agent) open(dir, resume string) {
 	a.tasks.Go(func() {
-		session, err := a.handshake(dir, sdk.SessionId(resume))
+		conversation, err := a.handshake(dir, sdk.SessionId(resume))
 		if err == nil {
-			a.emit(opened{session, resume != ""})
+			a.emit(conversation)
 			return
 		}
 		select {
@@ -56,7 +57,7 @@ func (a *agent) open(dir, resume string) {
 	})
 }
 
-func (a *agent) handshake(dir string, session sdk.SessionId) (sdk.SessionId, error) {
+func (a *agent) handshake(dir string, session sdk.SessionId) (opened, error) {
 	// We offer no files and no terminals: the agent has the same machine to work on.
 	hello, err := sdk.SendRequest[sdk.InitializeResponse](a.conn, a.ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
@@ -67,17 +68,15 @@ func (a *agent) handshake(dir string, session sdk.SessionId) (sdk.SessionId, err
 	case err != nil:
 	case hello.ProtocolVersion != sdk.ProtocolVersionNumber:
 		err = fmt.Errorf("it speaks version %d of the protocol, and Panemesh version %d", hello.ProtocolVersion, sdk.ProtocolVersionNumber)
-	case session == "":
+	case session == "", !can.LoadSession && can.SessionCapabilities.Resume == nil:
 		created, err := sdk.SendRequest[sdk.NewSessionResponse](a.conn, a.ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: dir, McpServers: none})
-		return created.SessionId, err
+		return opened{session: created.SessionId, forgotten: session != ""}, err
 	case can.LoadSession:
 		_, err = sdk.SendRequest[json.RawMessage](a.conn, a.ctx, sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{SessionId: session, Cwd: dir, McpServers: none})
-	case can.SessionCapabilities.Resume != nil:
-		_, err = sdk.SendRequest[json.RawMessage](a.conn, a.ctx, sdk.AgentMethodSessionResume, sdk.ResumeSessionRequest{SessionId: session, Cwd: dir, McpServers: none})
 	default:
-		err = errors.New("it cannot resume one")
+		_, err = sdk.SendRequest[json.RawMessage](a.conn, a.ctx, sdk.AgentMethodSessionResume, sdk.ResumeSessionRequest{SessionId: session, Cwd: dir, McpServers: none})
 	}
-	return session, err
+	return opened{session: session, resumed: true}, err
 }
 
 func (a *agent) prompt(session sdk.SessionId, text string) {

@@ -31,11 +31,15 @@ func (p *Panel) Ask(ctx context.Context, req *api.AskRequest) (*api.AskResult, e
 		return nil
 	})
 	res := &api.AskResult{Outcome: api.Outcome{OK: !req.Wait}, PanelRef: p.Ref(), Question: asked.Question}
+	stands := func() bool { return p.Tracker.Asked == asked }
+	if err != nil {
+		p.withdrawAsk(stands)
+	}
 	if err != nil || !req.Wait {
 		return res, err
 	}
-	gone, err := p.until(ctx, req.Limit(), func() bool { return p.Tracker.Asked != asked })
-	p.withdrawAsk(func() bool { return p.Tracker.Asked == asked })
+	gone, err := p.until(ctx, req.Limit(), func() bool { return !stands() })
+	p.withdrawAsk(stands)
 	select {
 	case text := <-answer:
 		res.OK, res.Answer = true, &text

@@ -77,6 +77,9 @@ func (p *Panel) Input(ctx context.Context, req *api.PanelsInputRequest) (api.Sen
 // press types what encode gives for the terminal's modes, or nothing if it fails.
 func (p *Panel) press(ctx context.Context, expectAgent string, encode func(screen.Modes) ([]string, error)) (api.Sent, error) {
 	sent, err := api.Sent{PanelRef: p.Ref()}, p.AwaitPrompt(ctx)
+	if err == nil {
+		err = p.mayWrite(ctx)
+	}
 	if err == nil && expectAgent != "" {
 		err = p.gone(p.look(ctx))
 	}

@@ -132,7 +132,7 @@ func (p *Panel) submitKey(id, key string, first bool) string {
 	case rules == nil:
 		return "\r"
 	case busy:
-		return cmp.Or(rules.BusySubmitKey, rules.SubmitKey)
+		return rules.BusySubmitKey
 	default:
 		return rules.SubmitKey
 	}

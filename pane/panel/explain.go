@@ -41,15 +41,11 @@ func (p *Panel) Explain(ctx context.Context) *api.AgentsExplainResult {
 
 func explain(t *agent.Tracker, sight agent.Sight, terminal string, now time.Time) *api.AgentsExplainResult {
 	verdict, sources := t.Explain(now, sight)
-	res := &api.AgentsExplainResult{
+	return &api.AgentsExplainResult{
 		Outcome: api.Done, AgentType: t.Type, Status: verdict.State.Word(), State: verdict.State, Reason: verdict.Reason,
 		Question: t.Question(sight, terminal), Composer: sight.Composer,
-		Sources: append([]api.Evidence{}, sources...), Rules: []api.RuleResult{},
+		Sources: append([]api.Evidence{}, sources...), Rules: append([]api.RuleResult{}, sight.Trail...),
 	}
-	for _, step := range sight.Trail {
-		res.Rules = append(res.Rules, api.RuleResult(step))
-	}
-	return res
 }
 
 // ExplainCapture lays out the evidence in a recording of a terminal.

@@ -9,6 +9,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"panemesh/api"
+	"panemesh/pane/agent/hook"
 )
 
 const (
@@ -58,7 +59,7 @@ func (p *panel) handle(event any) error {
 		if e.resumed {
 			source = "resume"
 		}
-		p.signs.hook(hook{Event: "SessionStart", Source: source})
+		p.signs.hook(hookEvent{Event: hook.SessionStart, Source: source})
 		p.advance()
 	case sdk.SessionNotification:
 		if p.session == "" || e.SessionId == p.session {
@@ -73,7 +74,7 @@ func (p *panel) handle(event any) error {
 		p.advance()
 	case error:
 		if p.turn != nil {
-			p.signs.hook(hook{Event: "StopFailure", TurnID: p.turn.id, Error: e.Error(), LastMessage: e.Error()})
+			p.signs.hook(hookEvent{Event: hook.Failure, TurnID: p.turn.id, Error: e.Error(), LastMessage: e.Error()})
 		}
 		return e
 	}
@@ -100,7 +101,7 @@ func (p *panel) advance() {
 	text := p.queue[0]
 	p.queue, p.turn = slices.Delete(p.queue, 0, 1), &turn{id: api.NewToken()}
 	p.display.entry(markUser, text)
-	p.signs.hook(hook{Event: "UserPromptSubmit", TurnID: p.turn.id, Prompt: text})
+	p.signs.hook(hookEvent{Event: hook.Prompt, TurnID: p.turn.id, Prompt: text})
 	// At once, since the turn may be over before the next drawing.
 	p.signs.report(p.status())
 	p.agent.prompt(p.session, text)
@@ -123,17 +124,17 @@ func (p *panel) finish(e turnEnded) {
 	case e.reason == sdk.StopReasonCancelled, e.err != nil && t.cancelling:
 		p.rest = "idle"
 		p.display.entry(markFault, "Interrupted")
-		p.signs.hook(hook{Event: "Interrupt", TurnID: t.id})
+		p.signs.hook(hookEvent{Event: hook.Interrupt, TurnID: t.id})
 	case e.err != nil:
 		p.rest, p.restMessage = "error", describe(e.err)
 		p.display.entry(markFault, p.restMessage)
-		p.signs.hook(hook{Event: "StopFailure", TurnID: t.id, Error: p.restMessage, LastMessage: p.restMessage})
+		p.signs.hook(hookEvent{Event: hook.Failure, TurnID: t.id, Error: p.restMessage, LastMessage: p.restMessage})
 	default:
 		p.rest = "done"
 		if e.reason != sdk.StopReasonEndTurn {
 			p.display.entry(markFault, "Stopped early: "+string(e.reason))
 		}
-		p.signs.hook(hook{Event: "Stop", TurnID: t.id, LastMessage: strings.TrimSpace(harmless(string(t.reply)))})
+		p.signs.hook(hookEvent{Event: hook.Stop, TurnID: t.id, LastMessage: strings.TrimSpace(harmless(string(t.reply)))})
 	}
 }
 
@@ -143,7 +144,7 @@ func (p *panel) ask(request *permission) {
 		return
 	}
 	p.asking = append(p.asking, request)
-	event := hook{Event: "PermissionRequest", Tool: p.toolOf(request).title}
+	event := hookEvent{Event: hook.Permission, Tool: p.toolOf(request).title}
 	if p.turn != nil {
 		event.TurnID = p.turn.id
 	}

@@ -5,12 +5,11 @@ import (
 	"encoding/json"
 	"io"
 	"strings"
+
+	"panemesh/pane/keeper"
 )
 
-const (
-	maxStatusMessage = 2048    // the protocol's limit
-	maxNote          = 1 << 20 // the keeper's
-)
+const maxStatusMessage = 2048 // the protocol's limit
 
 // signs tell a daemon what the agent is doing.
 type signs struct {
@@ -38,7 +37,7 @@ func (s *signs) report(now status) {
 	_, _ = io.WriteString(s.out, "\x1b]7501;"+body+"\x1b\\") // a closed terminal ends the panel through its input
 }
 
-type hook struct {
+type hookEvent struct {
 	Event       string `json:"hook_event_name"`
 	SessionID   string `json:"session_id"`
 	Cwd         string `json:"cwd"`
@@ -51,14 +50,14 @@ type hook struct {
 }
 
 // hook shortens the texts of an event that is too large, rather than lose it.
-func (s *signs) hook(h hook) {
+func (s *signs) hook(h hookEvent) {
 	if s.note == nil {
 		return
 	}
 	h.SessionID, h.Cwd = s.session, s.dir
-	for limit := maxNote; limit > 0; limit /= 2 {
+	for limit := keeper.MaxNote; limit > 0; limit /= 2 {
 		h.Prompt, h.Tool, h.LastMessage, h.Error = clip(h.Prompt, limit), clip(h.Tool, limit), clip(h.LastMessage, limit), clip(h.Error, limit)
-		if data, _ := json.Marshal(h); len(data) <= maxNote { // strings always encode
+		if data, _ := json.Marshal(h); len(data) <= keeper.MaxNote { // strings always encode
 			s.note(data)
 			return
 		}

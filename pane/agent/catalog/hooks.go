@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"panemesh/pane/agent/hook"
 )
 
 // HookStyle names the way in which an agent is given hooks for one launch.
@@ -30,7 +32,7 @@ func (h HookStyle) args(command string) []string {
 }
 
 var claudeEvents = []string{
-	"SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop", "StopFailure", "SessionEnd",
+	hook.SessionStart, hook.Prompt, hook.Permission, hook.ToolDone, hook.Stop, hook.Failure, hook.SessionEnd,
 }
 
 func claudeHooks(command string) []string {
@@ -46,13 +48,13 @@ var codexEvents = []struct {
 	name, key string
 	timeout   int
 }{
-	{"SessionStart", "session_start", 600},
-	{"UserPromptSubmit", "user_prompt_submit", 600},
-	{"PermissionRequest", "permission_request", 600},
-	{"PostToolUse", "post_tool_use", 600},
-	{"Stop", "stop", 600},
-	{"Interrupt", "interrupt", 1},
-	{"SessionEnd", "session_end", 1},
+	{hook.SessionStart, "session_start", 600},
+	{hook.Prompt, "user_prompt_submit", 600},
+	{hook.Permission, "permission_request", 600},
+	{hook.ToolDone, "post_tool_use", 600},
+	{hook.Stop, "stop", 600},
+	{hook.Interrupt, "interrupt", 1},
+	{hook.SessionEnd, "session_end", 1},
 }
 
 // codexHooks passes each hook with the hash by which Codex knows that it was

@@ -21,16 +21,9 @@ type Reading struct {
 	// Queued says that a submitted prompt is waiting for the turn to end.
 	Queued bool
 	// Trail lists the rules that were tried.
-	Trail []Step
+	Trail []api.RuleResult
 
 	pick Pick
-}
-
-// Step is one rule's verdict.
-type Step struct {
-	Rule    string `json:"rule"`
-	Matched bool   `json:"matched"`
-	Note    string `json:"note,omitempty"`
 }
 
 // The sizes of the parts of a screen, in rows that are not blank.
@@ -48,14 +41,14 @@ func (e *Entry) Read(t *screen.Terminal) Reading { return e.read(t, rowsOf(t)) }
 func (e *Entry) read(t *screen.Terminal, rows []row) Reading {
 	v := &view{entry: e, rows: rows}
 	v.findComposer(t)
-	reading := Reading{State: api.Unknown, Composer: v.composer, Trail: make([]Step, 0, len(e.Rules))}
+	reading := Reading{State: api.Unknown, Composer: v.composer, Trail: make([]api.RuleResult, 0, len(e.Rules))}
 	if v.composer.IsPresent && e.Queued.set() {
 		reading.Queued = e.Queued.match(joinRows(rows[max(0, v.top-aboveRows):]))
 	}
 	for i := range e.Rules {
 		r := &e.Rules[i]
 		miss := r.miss(v)
-		reading.Trail = append(reading.Trail, Step{Rule: r.Name, Matched: miss == "", Note: miss})
+		reading.Trail = append(reading.Trail, api.RuleResult{Rule: r.Name, Matched: miss == "", Note: miss})
 		if miss != "" {
 			continue
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"panemesh/pane/keeper"
 )
 
 func FuzzCondense(f *testing.F) {
@@ -19,7 +21,7 @@ func FuzzCondense(f *testing.F) {
 		f.Add(input, true)
 	}
 	// Each of these takes six bytes in JSON.
-	pad := strings.Repeat("<", maxNote/5)
+	pad := strings.Repeat("<", keeper.MaxNote/5)
 	f.Fuzz(func(t *testing.T, input string, long bool) {
 		if long {
 			input = strings.Replace(input, "PAD", pad, 1)
@@ -32,7 +34,7 @@ func FuzzCondense(f *testing.F) {
 			return
 		}
 		var note Note
-		if err := json.Unmarshal(data, &note); err != nil || note.Event == "" || len(data) > maxNote || (note.Digest != "") != (note.Event == Prompt) {
+		if err := json.Unmarshal(data, &note); err != nil || note.Event == "" || len(data) > keeper.MaxNote || (note.Digest != "") != (note.Event == Prompt) {
 			t.Errorf("the note has %d bytes: %.200s (%v)", len(data), data, err)
 		}
 	})

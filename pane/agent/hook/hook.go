@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"panemesh/pane/keeper"
 )
 
 // The events that a Note can be about.
@@ -37,9 +39,7 @@ type Note struct {
 }
 
 const (
-	// maxNote is the keeper's limit.
-	maxNote = 1 << 20
-	// These keep a note under it, even with every byte escaped. An ACP agent names a tool by its whole command.
+	// These keep a note under the keeper's limit, even with every byte escaped. An ACP agent names a tool by its whole command.
 	maxMessage = 160 << 10
 	maxTool    = 4 << 10
 )
@@ -74,7 +74,7 @@ func Condense(input []byte) ([]byte, bool) {
 	}
 	note.Tool = strings.ToValidUTF8(note.Tool[:min(len(note.Tool), maxTool)], "")
 	data, err := json.Marshal(note)
-	return data, err == nil && len(data) <= maxNote
+	return data, err == nil && len(data) <= keeper.MaxNote
 }
 
 // Truncated opens a reply whose beginning was cut.

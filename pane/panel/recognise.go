@@ -13,7 +13,6 @@ import (
 	"panemesh/pane/agent"
 	"panemesh/pane/agent/catalog"
 	"panemesh/pane/keeper"
-	"panemesh/pane/screen"
 	"panemesh/pane/shell"
 )
 
@@ -24,8 +23,6 @@ const (
 	agentProbeEvery = 10 * time.Second
 	// absence is how long a declared agent must be out of sight to have gone: its wrapper may be about to exit too.
 	absence = 1500 * time.Millisecond
-	// frameLimit is how long a frame that was announced may take to be drawn.
-	frameLimit = 200 * time.Millisecond
 )
 
 func (p *Panel) nextProbe(earliest time.Time) time.Time {
@@ -221,45 +218,6 @@ func (p *Panel) onStatus(status agent.Status) {
 	}
 	p.Tracker.Report(status)
 	p.step(status.At)
-}
-
-// observe reads the screen, unless a frame is half drawn, and lets the tracker decide.
-func (p *Panel) observe(now time.Time) {
-	switch {
-	case p.Ending != nil:
-		return
-	case p.Tracker.Type == "":
-	case p.leftovers && (p.atPrompt() || p.front.Canonical) && now.Sub(p.AgentSince) < unreadableStart:
-		p.wake(p.AgentSince.Add(unreadableStart))
-	case p.emulator.Modes().Sync && now.Sub(p.outputAt) < frameLimit:
-		p.wake(now.Add(drawTime))
-	default:
-		p.sight = see(p.rules(), p.emulator, p.Tracker.Verdict.State == api.Blocked, p.sight, now)
-		p.sawComposer = p.sawComposer || p.sight.Composer.IsPresent
-		if p.draft != "" && !hasComposer(p.rules()) && !p.atPrompt() {
-			p.sight.Composer.HasUndeliveredText = p.draft.standsIn(p.emulator.AroundCursor())
-		}
-	}
-	p.step(now)
-}
-
-// see reads a screen by an agent's rules, if it has any, given what it showed before.
-func see(rules *catalog.Entry, t *screen.Terminal, blocked bool, before agent.Sight, now time.Time) agent.Sight {
-	sight := agent.Sight{Reading: catalog.Reading{State: api.Unknown}, Since: before.Since}
-	if rules != nil {
-		sight.Reading, sight.SaysDone = rules.Read(t), rules.TakesHooks()
-	}
-	if blocked && sight.State == api.Unknown && !sight.Composer.IsPresent {
-		sight.Question, sight.Choices = agent.Menu(texts(t.Screen()))
-	}
-	if sight.State != before.State || sight.Question != before.Question {
-		sight.Since = now
-	}
-	return sight
-}
-
-func hasComposer(rules *catalog.Entry) bool {
-	return rules != nil && rules.Composer != catalog.Pattern{}
 }
 
 // gone is the error for writing to a panel whose program has ended.

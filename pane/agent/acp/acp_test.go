@@ -123,7 +123,7 @@ func (s session) wantNotes(want ...string) {
 	var got []string
 	var turn string
 	for line := range strings.Lines(string(data)) {
-		var h hook
+		var h hookEvent
 		if err := json.Unmarshal([]byte(line), &h); err != nil || h.SessionID != "s" || (h.TurnID == turn) == (h.Event == "UserPromptSubmit") {
 			s.t.Errorf("after turn %q: %.200s", turn, line)
 		}

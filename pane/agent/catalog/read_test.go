@@ -184,7 +184,7 @@ func TestPlaceholderIsGhostText(t *testing.T) {
 	if want := (api.Composer{IsPresent: true, GhostText: "run the tests"}); r.Composer != want {
 		t.Errorf("composer %+v", r.Composer)
 	}
-	want := []Step{
+	want := []api.RuleResult{
 		{Rule: "busy-footer", Note: "the rows under the composer do not match"},
 		{Rule: "busy-spinner", Note: "the rows over the composer do not match"},
 		{Rule: "draft-in-open-turn", Note: "there is no draft"},

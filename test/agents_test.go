@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -356,6 +357,16 @@ cat
 	}
 	if cleared := harness.JSON[api.AgentResult](m, "agents", "clear", plain); cleared.AgentType != "" {
 		t.Errorf("after a clear it is %+v", cleared)
+	}
+
+	state := m.Dir.Join("panels", plain, "state")
+	harness.Eventually(t, "the state cannot be stored", func() bool { return os.Remove(state) == nil && os.Mkdir(state, 0o700) == nil })
+	m.WithEnv("PANE_PANEL_ID="+plain).Fails(api.CodeFailed, "ask", "Lost?", "--wait")
+	if err := os.Remove(state); err != nil {
+		t.Fatal(err)
+	}
+	if q := statusOf(m, plain).Question; q != nil {
+		t.Errorf("an ask that failed left %+v", q)
 	}
 }
 

@@ -16,7 +16,8 @@ func TestResumeAfterAShutdown(t *testing.T) {
 	readyAgent(m, "task", "pf")
 	m.OK("new", "--name", "shell")
 	m.OK("new", "--name", "host")
-	m.OK("agents", "start", "--target", "host", "--tool-command", "echo migrating; exec sleep 600", "--ready-timeout-ms", harness.Patience.String(), "--yes")
+	m.Run("agents", "start", "--target", "host", "--tool-command", "echo migrating; exec sleep 600", "--ready-timeout-ms", "1", "--yes") // It never gets ready.
+	awaitText(m, "host", "migrating")
 	pids := append([]int{m.DaemonPID(), m.KeeperPID()}, terminalPIDs(m)...)
 	for _, pid := range pids {
 		_ = syscall.Kill(pid, syscall.SIGTERM) // The keeper may have ended it already.

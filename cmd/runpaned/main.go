@@ -98,7 +98,14 @@ func runDaemon(ctx context.Context, dir datadir.Dir) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if signal.Ignored(syscall.SIGHUP) {
+		// Under nohup it is caught and dropped, so that the programs it starts do not inherit the immunity.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	} else {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
 	defer stop()
 	return node.Run(ctx, dir, program, slog.New(slog.NewTextHandler(log, nil)))
 }

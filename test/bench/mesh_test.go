@@ -76,8 +76,12 @@ func BenchmarkStateToWatchLine(b *testing.B) {
 	}
 	lines := bufio.NewScanner(out)
 	await := func(word string) {
-		for lines.Scan() && !strings.HasPrefix(lines.Text(), word) {
+		for lines.Scan() {
+			if strings.HasPrefix(lines.Text(), word) {
+				return
+			}
 		}
+		b.Fatalf("the watch ended before %s: %v", word, lines.Err())
 	}
 	await("WATCH OK")
 	steps, n := [][2]string{{"working", "BUSY"}, {"done", "READY"}}, 0

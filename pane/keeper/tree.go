@@ -127,13 +127,13 @@ func (t *tree) recall(dir string) {
 	}
 }
 
-// Survivors counts the processes that Kill would end in a terminal whose program has ended.
+// Survivors counts, for the daemon, the processes that Kill would end in a terminal whose program has ended.
 func Survivors(dir datadir.Dir, id string) (int, error) {
 	path, err := logDir(dir, id)
 	if err != nil {
 		return 0, err
 	}
-	all := newTree(dir.Holder(datadir.Daemon))
+	all := newTree(os.Getpid())
 	if all.recall(path); len(all.known) == 0 {
 		return 0, nil
 	}

@@ -113,7 +113,7 @@ func (s *Service) order(req *api.HandoffRequest) (o api.HandoffOrder, err error)
 	if req.Template {
 		return o, nil
 	}
-	words, err := destination.Parse(strings.Join(req.Destination, " "), func(word string) bool {
+	words, err := destination.Parse(strings.Join(req.Destination, " "), s.Panes.Machine(), func(word string) bool {
 		return slices.ContainsFunc(s.machines.Machines(), func(id string) bool { return strings.EqualFold(s.nameOf(id), word) })
 	})
 	if err != nil {

@@ -15,6 +15,10 @@ import (
 type Words struct {
 	machine, agent, model, effort string
 	local                         bool
+	// twofold is a word that was read as something else, though it may be meant as the machine of that name.
+	twofold string
+	// hasWSL says that a machine is called wsl.
+	hasWSL bool
 }
 
 var (
@@ -30,20 +34,25 @@ var (
 )
 
 // Parse sorts words into their classes. isMachine keeps a machine
-// called opus-box from being taken for a model.
-func Parse(text string, isMachine func(string) bool) (d Words, err error) {
+// called opus-box from being taken for a model. self is this machine's name.
+func Parse(text, self string, isMachine func(string) bool) (d Words, err error) {
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	var machines, agents, models, levels []string
+	var surelyHere bool
 	for i := 0; i < len(words); i++ {
 		word := strings.ToLower(words[i])
 		key, _, assigned := strings.Cut(word, "=")
 		_, value, _ := strings.Cut(words[i], "=")
+		elsewhere := isMachine(word) && !strings.EqualFold(word, self)
+		if elsewhere {
+			d.twofold = max(d.twofold, word)
+		}
 		switch {
 		case word == "this" && i+1 < len(words) && slices.Contains([]string{"machine", "computer"}, strings.ToLower(words[i+1])):
-			d.local = true
+			d.local, surelyHere = true, true
 			i++
 		case slices.Contains(localWords, word):
-			d.local = true
+			d.local, surelyHere = true, surelyHere || !elsewhere
 		case slices.Contains(fillerWords, word):
 		case agentWords[word] != "":
 			agents = append(agents, agentWords[word])
@@ -60,6 +69,9 @@ func Parse(text string, isMachine func(string) bool) (d Words, err error) {
 		default:
 			machines = append(machines, word)
 		}
+	}
+	if d.hasWSL = isMachine("wsl"); surelyHere {
+		d.twofold = ""
 	}
 	if d.local && machines != nil {
 		machines = append(machines, "this machine")
@@ -83,7 +95,10 @@ func (d Words) Overlay(req *api.HandoffRequest) (machine string, tool api.Tool, 
 	}}
 	machine = cmp.Or(req.Machine, d.machine)
 	switch {
-	case strings.EqualFold(machine, "wsl"):
+	case machine == "" && d.twofold != "":
+		err = api.Errorf(api.CodeAmbiguous, "%q is a machine's name, and has another meaning in a destination", d.twofold).
+			WithNext("write --machine %s in its place, or add `this machine`", d.twofold)
+	case strings.EqualFold(machine, "wsl") && !d.hasWSL:
 		err = api.Errorf(api.CodeInvalid, "wsl is not a machine").WithNext("name the machine whose daemon runs in WSL, from `runpane workspace list`")
 	case tool.Agent+tool.Command == "" && !req.Live:
 		err = api.Errorf(api.CodeInvalid, "the destination names no agent").

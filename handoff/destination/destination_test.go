@@ -1,6 +1,7 @@
 package destination
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,7 +10,7 @@ import (
 
 func TestDestination(t *testing.T) {
 	parse := func(text string, req api.HandoffRequest) (string, error) {
-		d, err := Parse(text, func(word string) bool { return word == "opus-box" })
+		d, err := Parse(text, "laptop", func(word string) bool { return word == "opus-box" })
 		if err != nil {
 			return "", err
 		}
@@ -40,6 +41,37 @@ func TestDestination(t *testing.T) {
 	} {
 		if _, err := parse(text, api.HandoffRequest{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestMachinesNamedLikeOtherWords(t *testing.T) {
+	isMachine := func(word string) bool {
+		return slices.Contains([]string{"localhost", "max", "local", "wsl", "devbox"}, word)
+	}
+	for _, c := range []struct{ text, flag, want string }{
+		{"claude on max", "", "ambiguous"},
+		{"claude on local", "", "ambiguous"},
+		{"claude max on devbox", "", "devbox|max"},
+		{"claude max", "devbox", "devbox|max"},
+		{"claude max here", "", "|max"},
+		{"claude effort=max", "", "|max"},
+		{"claude on localhost", "", "|"},
+		{"claude", "max", "max|"},
+		{"claude", "wsl", "wsl|"},
+		{"claude on wsl", "", "wsl|"},
+	} {
+		d, err := Parse(c.text, "localhost", isMachine)
+		if err != nil {
+			t.Fatal(err)
+		}
+		machine, tool, err := d.Overlay(&api.HandoffRequest{Common: api.Common{Machine: c.flag}})
+		got := machine + "|" + tool.Effort
+		if err != nil {
+			got = string(api.AsError(err).Code)
+		}
+		if got != c.want {
+			t.Errorf("%q with --machine %q: got %q, want %q", c.text, c.flag, got, c.want)
 		}
 	}
 }

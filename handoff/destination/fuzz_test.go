@@ -17,11 +17,11 @@ func FuzzParse(f *testing.F) {
 	}
 	isMachine := func(word string) bool { return word == "opus-box" }
 	f.Fuzz(func(t *testing.T, text string) {
-		words, err := Parse(text, isMachine)
+		words, err := Parse(text, "laptop", isMachine)
 		// Only "this machine" is two words that belong together.
 		if list := strings.Fields(strings.ReplaceAll(text, ",", " ")); !strings.Contains(strings.ToLower(text), "this") {
 			slices.Reverse(list)
-			if other, otherErr := Parse(strings.Join(list, " on, "), isMachine); (err == nil) != (otherErr == nil) || err == nil && other != words {
+			if other, otherErr := Parse(strings.Join(list, " on, "), "laptop", isMachine); (err == nil) != (otherErr == nil) || err == nil && other != words {
 				t.Errorf("in one order %+v, %v; in the other %+v, %v", words, err, other, otherErr)
 			}
 		}

@@ -28,11 +28,13 @@ type arrival struct {
 	// Decided says that Earlier and Kept are settled. Earlier is the Pane to reuse, as the task left it.
 	Decided bool           `json:"decided,omitempty"`
 	Earlier *api.Departure `json:"earlier,omitempty"`
+	// Moved is the mark that the Pane of Earlier had.
+	Moved *api.Move `json:"moved,omitempty"`
 	// Snapshot is the work that came.
 	Snapshot string `json:"snapshot,omitempty"`
 	// Plan made the worktree, and can remove it.
 	Plan worktree.Plan `json:"plan,omitzero"`
-	// Filled says that the worktree is ready, so agents may have run in it. Untouched is how it then was.
+	// Filled says that the worktree is ready, so agents may have run in it. Untouched is how it was before its setup.
 	Filled    bool   `json:"filled,omitempty"`
 	Untouched string `json:"untouched,omitempty"`
 	// Final says that the result is the answer for good.
@@ -114,6 +116,7 @@ func (s *Service) withdraw(ctx context.Context, req *api.HandoffWithdrawRequest)
 		return &api.Ack{Outcome: api.Done}, nil
 	}
 	a.OK, a.Final, a.Error = false, false, errCalledOff
+	// The agents are stopped even when the disk is full.
 	if err := cmp.Or(s.keep(a), s.retreat(ctx, a)); err != nil {
 		return nil, api.Errorf(api.CodeFailed, "%v", err)
 	}
@@ -130,9 +133,13 @@ func (s *Service) settle(ctx context.Context, a *arrival, req *api.HandoffArrive
 	if err != nil {
 		return err
 	}
-	if !a.Decided {
+	// A Pane that was chosen before a crash may have been worked in since.
+	if !a.Decided || a.Earlier != nil && !a.Filled {
 		a.Decided = true
 		s.chooseEarlier(ctx, a, req, repo)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if err := s.keep(a); err != nil {
 			return err
 		}
@@ -147,12 +154,11 @@ func (s *Service) settle(ctx context.Context, a *arrival, req *api.HandoffArrive
 				a.Warnings = append(a.Warnings, warning.Message)
 			}
 		}
-		if req.Mode == api.HandoffLive {
-			snap, _ := s.Panes.Git(ctx).Snapshot(ctx, pane.WorktreePath, true) // Without one the Pane is never removed.
-			a.Untouched = snap.Commit
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		a.Filled = true
-		if err := cmp.Or(ctx.Err(), s.keep(a)); err != nil {
+		if err := s.keep(a); err != nil {
 			return err
 		}
 	}
@@ -171,7 +177,8 @@ func (s *Service) settle(ctx context.Context, a *arrival, req *api.HandoffArrive
 
 // chooseEarlier looks for a Pane here that the task once left, and reuses it if nothing would be lost.
 func (s *Service) chooseEarlier(ctx context.Context, a *arrival, req *api.HandoffArriveRequest, repo api.RepoRecord) {
-	git := s.Panes.Git(ctx)
+	git, begun := s.Panes.Git(ctx), a.Earlier
+	a.Earlier, a.Moved = nil, nil
 	for _, left := range slices.Backward(req.Trail) {
 		pane, err := s.Panes.Pane(left.PaneID)
 		if err != nil || pane.RepoID != repo.ID || pane.ID == req.Source.PaneID {
@@ -182,9 +189,10 @@ func (s *Service) chooseEarlier(ctx context.Context, a *arrival, req *api.Handof
 			return agent != nil && p.Value.Ended == nil && (req.Mode == api.HandoffLive || agent.State != api.Idle)
 		})
 		now, err := git.Snapshot(ctx, pane.WorktreePath, true)
+		same := now.Commit == left.Snapshot || begun != nil && *begun == left && now.Commit == req.Snapshot
 		// Its branch moves to the commit that comes, and must not lose commits to that of another branch.
-		if err == nil && !inUse && now.Commit == left.Snapshot && (now.Branch == req.Git.Branch || git.Reaches(ctx, repo.Path, req.Git.Head, now.Head)) {
-			a.Earlier, a.Kept = &left, nil
+		if err == nil && !inUse && same && (now.Branch == req.Git.Branch || git.Reaches(ctx, repo.Path, req.Git.Head, now.Head)) {
+			a.Earlier, a.Moved, a.Kept = &left, pane.Moved, nil
 			return
 		}
 		a.Kept = cmp.Or(a.Kept, &api.HandoffPane{ID: pane.ID, Name: pane.Name, WorktreePath: pane.WorktreePath, Branch: pane.Branch})
@@ -198,7 +206,13 @@ func (s *Service) fill(ctx context.Context, a *arrival, req *api.HandoffArriveRe
 		if pane, err = s.Panes.Pane(a.Earlier.PaneID); err != nil {
 			return pane, err
 		}
-		return pane, git.Switch(ctx, pane.WorktreePath, a.Earlier.Snapshot, req.Snapshot)
+		if err := git.Switch(ctx, pane.WorktreePath, a.Earlier.Snapshot, req.Snapshot); err != nil {
+			// Later, half a switch could not be told from somebody's work. If this fails too, retreat says that the Pane is kept.
+			_ = git.Switch(ctx, pane.WorktreePath, req.Snapshot, a.Earlier.Snapshot)
+			return pane, err
+		}
+		s.noteUntouched(ctx, a, req, pane)
+		return pane, nil
 	}
 	flags := api.PaneFlags{Name: nameFor(req.Git.Branch), BaseBranch: req.Git.Head}
 	if req.Mode == api.HandoffLive {
@@ -223,6 +237,10 @@ func (s *Service) fill(ctx context.Context, a *arrival, req *api.HandoffArriveRe
 	if err := s.keep(a); err != nil || req.Snapshot == "" {
 		return pane, err
 	}
+	// Without a plan the Pane is from an earlier try, and may have been worked in.
+	if plan.Token != "" {
+		s.noteUntouched(ctx, a, req, pane)
+	}
 	if pane.Branch != req.Git.Branch && req.Git.Branch != "" {
 		a.Warnings = []string{fmt.Sprintf("%s has a branch %s of its own, so the work is on %s there", s.Panes.Machine(), req.Git.Branch, pane.Branch)}
 	} else if req.Upstream != "" {
@@ -231,8 +249,20 @@ func (s *Service) fill(ctx context.Context, a *arrival, req *api.HandoffArriveRe
 	return pane, nil
 }
 
+// noteUntouched records a worktree that has just been filled. This machine's umask
+// and git settings can make it differ from the snapshot that came.
+func (s *Service) noteUntouched(ctx context.Context, a *arrival, req *api.HandoffArriveRequest, pane api.PaneRecord) {
+	if req.Mode == api.HandoffLive {
+		snap, _ := s.Panes.Git(ctx).Snapshot(ctx, pane.WorktreePath, true) // Without one, only the snapshot that came counts.
+		a.Untouched = snap.Commit
+	}
+}
+
 // readyLimit is how long an agent may take to start on its prompt.
 const readyLimit = time.Minute
+
+// unverified is the kind of blocker that is no question.
+const unverified = "submission_unverified"
 
 func (s *Service) startAgents(ctx context.Context, a *arrival, req *api.HandoffArriveRequest, pane api.PaneRecord) error {
 	panels := make([]*panel.Panel, len(req.Agents))
@@ -261,7 +291,7 @@ func (s *Service) startAgents(ctx context.Context, a *arrival, req *api.HandoffA
 		case record.Agent != nil && record.Agent.Reason == "auth":
 			return api.Errorf(api.CodeRefused, "%s asks to be logged in", record.Title)
 		}
-		blocker := api.Blocker{Kind: "submission_unverified", Message: record.Title + " is not known to have taken its prompt"}
+		blocker := api.Blocker{Kind: unverified, Message: record.Title + " is not known to have taken its prompt"}
 		if ended != nil {
 			blocker.Message = fmt.Sprintf("%s %s", record.Title, ended)
 		} else if ready.Blocked != nil {
@@ -327,7 +357,7 @@ func (s *Service) takeIn(ctx context.Context, a *arrival, req *api.HandoffArrive
 	})
 }
 
-// retreat ends the agents of an arrival, and takes back its files unless they may have changed.
+// retreat ends the agents of an arrival, and takes back its files if they are known to be unchanged.
 func (s *Service) retreat(ctx context.Context, a *arrival) error {
 	a.Pane, a.Kept, a.Blocked, a.NotePath, a.Warnings = nil, nil, nil, "", nil
 	for i := range a.Agents {
@@ -339,18 +369,20 @@ func (s *Service) retreat(ctx context.Context, a *arrival) error {
 	if err != nil {
 		return nil
 	}
-	git, untouched := s.Panes.Git(ctx), !a.Filled
-	if a.Filled {
-		now, err := git.Snapshot(ctx, pane.WorktreePath, true)
-		untouched = err == nil && (now.Commit == a.Untouched || now.Commit == a.Snapshot)
+	if a.Moved != nil && len(s.runningAgents(pane.ID)) == 0 {
+		if err := s.Panes.UpdatePane(pane.ID, func(pane *api.PaneRecord) { pane.Moved = cmp.Or(pane.Moved, a.Moved) }); err != nil {
+			s.Panes.Log.Warn("marking a Pane as moved again", "pane", pane.ID, "error", err)
+		}
 	}
+	git := s.Panes.Git(ctx)
+	now, unread := git.Snapshot(ctx, pane.WorktreePath, true)
+	untouched := unread == nil && (now.Commit == a.Untouched || now.Commit == a.Snapshot)
 	switch {
+	case unread == nil && a.Earlier != nil && now.Commit == a.Earlier.Snapshot:
 	case untouched && a.Earlier != nil:
 		err = git.Switch(ctx, pane.WorktreePath, a.Snapshot, a.Earlier.Snapshot)
 	case untouched && a.Plan.Token != "":
-		if err = cmp.Or(s.Panes.ClosePanels(ctx, pane.ID), s.bus.Delete(pane, api.Event{Kind: api.EventPaneGone})); err == nil {
-			err = git.Discard(ctx, a.Plan)
-		}
+		err = s.discard(ctx, pane, a.Plan)
 	default:
 		a.Warnings = []string{fmt.Sprintf("the Pane %s on %s is kept, with no agent: %s", pane.ID, s.Panes.Machine(), pane.WorktreePath)}
 	}
@@ -358,5 +390,15 @@ func (s *Service) retreat(ctx context.Context, a *arrival) error {
 	if err != nil {
 		a.Warnings = []string{fmt.Sprintf("%s on %s could not be put back as it was: %v", pane.WorktreePath, s.Panes.Machine(), err)}
 	}
-	return nil
+	return ctx.Err()
+}
+
+func (s *Service) discard(ctx context.Context, pane api.PaneRecord, plan worktree.Plan) error {
+	if err := s.Panes.ClosePanels(ctx, pane.ID); err != nil {
+		return err
+	}
+	if err := s.bus.Delete(pane, api.Event{Kind: api.EventPaneGone}); err != nil {
+		return err
+	}
+	return s.Panes.Git(ctx).Discard(ctx, plan)
 }

@@ -49,14 +49,15 @@ func (s *Service) handOffAll(ctx context.Context, req *api.HandoffRequest, start
 		return nil, group.Items[0].Error
 	}
 	res := &api.HandoffResult{Outcome: api.Done, DryRun: req.DryRun, HandoffGroup: group}
-	group.LidCanClose = !req.DryRun
+	group.LidCanClose = !req.DryRun && start.To != s.bus.MachineID()
 	for _, item := range group.Items {
 		res.OK = res.OK && item.Fine()
 		group.LidCanClose = group.LidCanClose && item.Fine() && item.State == api.HandoffDone
 	}
 	for _, panel := range bus.Own[api.PanelRecord](s.bus) {
-		selected := slices.ContainsFunc(panes, func(p bus.Held[api.PaneRecord]) bool { return p.Value.ID == panel.PaneID })
-		if panel.Ended == nil && (panel.Agent != nil && !selected || panel.Agent == nil && panel.Command != "") {
+		// An agent that still runs in a Pane that has gone was started too late to go with it.
+		toGo := slices.ContainsFunc(group.Items, func(h api.Handoff) bool { return h.Source.PaneID == panel.PaneID && h.State != api.HandoffDone })
+		if panel.Ended == nil && (panel.Agent != nil && !toGo || panel.Agent == nil && panel.Command != "") {
 			pane, _ := s.Panes.Pane(panel.PaneID)
 			group.Staying = append(group.Staying, panel.Title+" in "+pane.Name)
 		}

@@ -33,7 +33,7 @@ const (
 	stepUndoing   = "undoing"
 )
 
-// job is a handoff as its source stores it. Only Handoff goes into the journal.
+// job is a handoff as its source stores it. Only Handoff goes into the journal, and without screens.
 type job struct {
 	api.Handoff
 	Order api.HandoffOrder `json:"order"`
@@ -128,13 +128,6 @@ func (s *Service) store(t *task, j *job) error {
 	close(t.changed)
 	t.changed = make(chan struct{})
 	return nil
-}
-
-// publish may fail: the job's own file decides, and is published again at the next start.
-func (s *Service) publish(h api.Handoff) {
-	if err := s.bus.Put(h, api.Event{}); err != nil {
-		s.Panes.Log.Warn("recording a handoff", "handoff", h.ID, "error", err)
-	}
 }
 
 func (s *Service) loadJobs() {

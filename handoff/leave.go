@@ -41,6 +41,15 @@ func (s *Service) panel(ctx context.Context, id string) (*panel.Panel, error) {
 	return s.Panes.Panel(ctx, api.Target{Panel: id})
 }
 
+func (s *Service) runningAgents(paneID string) (running []api.PanelRecord) {
+	for _, held := range s.Panes.Roster.Panels(paneID) {
+		if held.Value.Agent != nil && held.Value.Ended == nil {
+			running = append(running, held.Value)
+		}
+	}
+	return running
+}
+
 // chooseAgents decides what the destination is to start.
 func (s *Service) chooseAgents(ctx context.Context, j *job) error {
 	j.Agents = []leaving{{ArrivingAgent: api.ArrivingAgent{Tool: j.Order.Tool, Working: true}}}
@@ -149,6 +158,7 @@ func (s *Service) study(ctx context.Context, j *job, a *leaving, p *panel.Panel)
 		a.Tool.FullAccess = asked.Command == "" && (asked.FullAccess || account.FullAccess)
 	case unknown != nil || len(rules.Programs) == 0:
 		a.Tool = was.Tool
+		j.warnOfIgnoredOptions(a)
 	default:
 		if was.Tool.Command != "" {
 			j.warn("%s was started by a command of your own, and the destination starts it plainly", rules.Title)
@@ -172,6 +182,19 @@ func (s *Service) study(ctx context.Context, j *job, a *leaving, p *panel.Panel)
 		a.Note = note.Of(j.Source.Name, cmp.Or(a.Type, "the program"), account, p.Screen(200).Text)
 	}
 	return nil
+}
+
+// warnOfIgnoredOptions is for an agent that can only be started the way it was.
+func (j *job) warnOfIgnoredOptions(a *leaving) {
+	asked := j.Order.Tool
+	ignored := func(is bool, flag string) {
+		if is {
+			j.warn("%s is ignored, since %s is started at the destination as it was here", flag, cmp.Or(a.Type, "the program"))
+		}
+	}
+	ignored(asked.Model != "" && asked.Model != a.Tool.Model, "--model")
+	ignored(asked.Effort != "" && asked.Effort != a.Tool.Effort, "--effort")
+	ignored(asked.FullAccess && !a.Tool.FullAccess, "--full-access")
 }
 
 // stopAgents ends the source's agents, having stored what they were doing.

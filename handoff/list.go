@@ -14,7 +14,7 @@ func (s *Service) newestFirst(c api.Common) ([]bus.Held[api.Handoff], api.Reach,
 	if err != nil {
 		return nil, api.Reach{}, err
 	}
-	all := slices.DeleteFunc(slices.Clone(bus.All[api.Handoff](s.bus)), func(h bus.Held[api.Handoff]) bool { return !scope.Has(h.Origin) })
+	all := slices.DeleteFunc(bus.All[api.Handoff](s.bus), func(h bus.Held[api.Handoff]) bool { return !scope.Has(h.Origin) })
 	slices.SortStableFunc(all, func(a, b bus.Held[api.Handoff]) int { return b.Value.CreatedAt.Compare(a.Value.CreatedAt) })
 	return all, s.machines.Reach(string(scope)), nil
 }
@@ -23,7 +23,7 @@ func (s *Service) list(_ context.Context, req *api.Empty) (*api.HandoffListResul
 	all, reach, err := s.newestFirst(req.Common)
 	res := &api.HandoffListResult{Outcome: api.Done, Handoffs: []api.Handoff{}, Reach: reach}
 	for _, held := range all {
-		res.Handoffs = append(res.Handoffs, held.Value)
+		res.Handoffs = append(res.Handoffs, s.whole(held))
 	}
 	return res, err
 }
@@ -35,7 +35,7 @@ func (s *Service) status(_ context.Context, req *api.HandoffStatusRequest) (*api
 	}
 	for _, held := range all {
 		if req.ID == "" || held.Value.ID == req.ID {
-			res := statusOf(held.Value)
+			res := statusOf(s.whole(held))
 			res.Stale = s.machines.Locate(held.Origin).Stale
 			return res, nil
 		}
@@ -72,7 +72,7 @@ func (s *Service) cancel(ctx context.Context, req *api.HandoffCancelRequest) (*a
 		if !ok {
 			return nil, noSuch(req.ID)
 		}
-		t = newTask(job{Handoff: held.Value})
+		t = newTask(job{Handoff: s.whole(held)})
 	}
 	if err := t.callOff(req.Force); err != nil {
 		return nil, err

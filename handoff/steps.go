@@ -168,6 +168,9 @@ func (s *Service) finish(j *job) error {
 		if err := s.mark(j, &api.Move{Handoff: j.ID, Machine: j.Destination.Name, PaneID: j.Pane.ID}); err != nil {
 			return err
 		}
+		for _, late := range s.runningAgents(j.Source.PaneID) {
+			j.warn("%s (%s) was started after the handoff began, and still runs on %s", late.Title, late.ID, j.Source.Machine)
+		}
 	}
 	j.end(api.HandoffDone)
 	return nil

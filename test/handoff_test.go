@@ -240,6 +240,7 @@ func TestHandoffLive(t *testing.T) {
 	agents["devbox"].SetFaults(standin.DiesAtStart)
 	failure, _ := laptop.Fails(api.CodeFailed, "handoff", "devbox", "--live", "--pane", "busy")
 	wantMention(t, failure.Message, standin.LastWords, "stays on laptop")
+	wantMention(t, laptop.OK("handoff", "status"), standin.LastWords)
 	harness.Eventually(t, "the source is told to go on", func() bool {
 		return strings.Contains(strings.Join(agents["laptop"].Prompts(), "\n"), "did not take place")
 	})

@@ -1,7 +1,6 @@
 package pane
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,7 +103,9 @@ func (s *Service) adopt(ctx context.Context, pane api.PaneRecord, spec api.Adopt
 	}
 	if held, retried := bus.Get[api.PaneRecord](s.Bus, s.Bus.MachineID(), pane.ID); retried {
 		pane = held.Value
-	} else if err := cmp.Or(s.markUsed(pane.RepoID), s.RecordPane(&pane)); err != nil {
+	} else if err := s.markUsed(pane.RepoID); err != nil {
+		return o, err
+	} else if err := s.RecordPane(&pane); err != nil {
 		return o, err
 	}
 	association := s.associate(pane.ID, session)

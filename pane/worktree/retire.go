@@ -101,7 +101,10 @@ func (c Checkout) Remove(ctx context.Context, saved Saved) error {
 			}
 		}
 		if exists(c.Path) {
-			if err := cmp.Or(c.EmptyTrash(), os.Rename(c.Path, to)); err != nil {
+			if err := c.EmptyTrash(); err != nil {
+				return err
+			}
+			if err := os.Rename(c.Path, to); err != nil {
 				return err
 			}
 		}

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 )
 
@@ -21,7 +20,10 @@ func (g Git) Switch(ctx context.Context, dir, from, to string) error {
 		return err
 	}
 	defer root.Close()
-	if err := cmp.Or(g.unpack(ctx, root, parents[2], empty), g.unpack(ctx, root, from, parents[1])); err != nil {
+	if err := g.unpack(ctx, root, parents[2], empty); err != nil {
+		return err
+	}
+	if err := g.unpack(ctx, root, from, parents[1]); err != nil {
 		return err
 	}
 	if _, err := g.run(ctx, dir, "reset", "--quiet", "--hard", "--no-recurse-submodules", to+"^1", "--"); err != nil {

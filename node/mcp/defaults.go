@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 
 	"panemesh/api"
 	"panemesh/api/datadir"
@@ -41,7 +42,7 @@ func (t tool) namesMachine(v *invocation, fallback string, isMachine func(string
 		return true
 	case t.Command == api.HandOff.Command:
 		// The words name another machine, or this one, if they leave no room for the fallback.
-		_, err := destination.Parse(strings.Join(v.given["destination"], " ")+" "+fallback, isMachine)
+		_, err := destination.Parse(strings.Join(v.given["destination"], " ")+" "+fallback, "", isMachine)
 		return err != nil
 	}
 	for _, name := range selectors {
@@ -56,10 +57,13 @@ func (t tool) namesMachine(v *invocation, fallback string, isMachine func(string
 
 // machinesOf returns a test for the names of machines. The daemon is asked only when there is a word to test.
 func (r *runner) machinesOf(ctx context.Context, dir string) func(string) bool {
-	return func(word string) bool {
+	machines := sync.OnceValue(func() []api.Machine {
 		var list api.WorkspaceListResult
 		out, _ := exec.CommandContext(ctx, r.CLI, "workspace", "list", "--json", "--pane-dir="+dir).Output()
 		_ = json.Unmarshal(out, &list) // What fails here fails the call too.
-		return slices.ContainsFunc(append(list.Machines, list.Self), func(m api.Machine) bool { return strings.EqualFold(m.Name, word) || m.ID == word })
+		return append(list.Machines, list.Self)
+	})
+	return func(word string) bool {
+		return slices.ContainsFunc(machines(), func(m api.Machine) bool { return strings.EqualFold(m.Name, word) || m.ID == word })
 	}
 }

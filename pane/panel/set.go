@@ -52,14 +52,16 @@ func Open(ctx context.Context, c Config) *Set {
 	s := &Set{Config: c, panels: map[string]*Panel{}}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.adoptUnrecorded(ctx)
+	s.mu.Lock()
 	for _, record := range bus.Own[api.PanelRecord](c.Bus) {
 		if record.Ended == nil {
 			s.panels[record.ID] = s.load(record)
 		}
 	}
+	s.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, recoveryLimit)
 	defer cancel()
-	for _, p := range s.panels {
+	for _, p := range s.all() {
 		select {
 		case <-p.caughtUp:
 		case <-ctx.Done():

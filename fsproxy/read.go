@@ -38,7 +38,11 @@ func (s *Service) read(ctx context.Context, req *api.ReadRequest, streams api.IO
 	var held bytes.Buffer
 	out := streams.Out
 	if !req.Live {
-		// The size is not asked beforehand: files grow, and those of /proc claim to be empty.
+		if info.Mode().IsRegular() && info.Size() > api.MaxCaptured {
+			return nil, s.tooLarge(path)
+		}
+		// The size is only a guess: files grow, and those of /proc claim to be empty.
+		held.Grow(int(min(info.Size(), api.MaxCaptured)))
 		out, content = &held, io.LimitReader(content, api.MaxCaptured+1)
 	}
 	sum := sha256.New()
@@ -47,8 +51,7 @@ func (s *Service) read(ctx context.Context, req *api.ReadRequest, streams api.IO
 		return nil, s.explain("read", path, err)
 	}
 	if held.Len() > api.MaxCaptured {
-		return nil, api.Errorf(api.CodeTooLarge, "%s is larger than the %d MiB that a JSON result holds", path, api.MaxCaptured>>20).
-			WithNext("%s > FILE", exec.Quote("runpane", "workspace", s.name(), "read", path))
+		return nil, s.tooLarge(path)
 	}
 	res := &api.ReadResult{Outcome: api.Done, Directory: info.IsDir(), Encoding: api.EncodingUTF8, Content: held.String()}
 	res.FileRef = api.FileRef{Machine: new(s.name()), Path: path, Bytes: n, SHA256: hex.EncodeToString(sum.Sum(nil))}
@@ -59,6 +62,11 @@ func (s *Service) read(ctx context.Context, req *api.ReadRequest, streams api.IO
 		res.Encoding, res.Content = api.EncodingBase64, base64.StdEncoding.EncodeToString(held.Bytes())
 	}
 	return res, nil
+}
+
+func (s *Service) tooLarge(path string) error {
+	return api.Errorf(api.CodeTooLarge, "%s is larger than the %d MiB that a JSON result holds", path, api.MaxCaptured>>20).
+		WithNext("%s > FILE", exec.Quote("runpane", "workspace", s.name(), "read", path))
 }
 
 func listing(dir *os.File) (io.Reader, error) {

@@ -36,7 +36,7 @@ type pool struct {
 
 func newPool(ctx context.Context, r *run, device string) *pool {
 	p := &pool{life: ctx, running: &r.running, node: r.node, device: device}
-	p.client = wire.NewClient(p.dial, patience)
+	p.client = wire.NewClient(p.dial, slowdown*patience)
 	return p
 }
 

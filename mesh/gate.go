@@ -15,6 +15,7 @@ import (
 	"tailscale.com/tailcfg"
 
 	"panemesh/api"
+	"panemesh/api/wire"
 )
 
 // Level is what this machine grants a device.
@@ -172,10 +173,7 @@ func (n *Node) guard(ctx context.Context, listener net.Listener, admitted chan<-
 	}
 }
 
-// Refused is the message of the error that a stranger gets.
-const Refused = "it does not admit this machine"
-
-const refusal = `{"ok":false,"error":{"code":"forbidden","message":"` + Refused + `",` +
+const refusal = `{"ok":false,"error":{"code":"forbidden","message":"` + wire.NotAdmitted + `",` +
 	`"next":"its owner can admit you with ` + "`runpane workspace allow`" + `"}}` + "\n"
 
 // refuse gives a fixed answer, without parsing a byte of the request.

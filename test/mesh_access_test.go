@@ -55,7 +55,7 @@ func TestMeshStrangersCanDoNothing(t *testing.T) {
 	for _, identity := range []string{"other-user", "tag:ci"} {
 		client := bareClient(t, w, identity, devbox)
 		for _, c := range routedCommands() {
-			if err := callEmpty(t, client, c); err == nil || err.Error() != mesh.Refused {
+			if err := callEmpty(t, client, c); err == nil || err.Error() != wire.NotAdmitted {
 				t.Errorf("%s called %s: %v", identity, c.Name, err)
 			}
 		}
@@ -83,7 +83,7 @@ func TestMeshReadPeer(t *testing.T) {
 	files := []string{"workspace read", "workspace write", "workspace cp", "workspace exec", "workspace forward", "workspace audit", "peer journal"}
 	for _, c := range routedCommands() {
 		if c.Mutates() || c.Access != api.Read || slices.Contains(files, c.Name) {
-			if err := callEmpty(t, client, c); !api.Is(err, api.CodeForbidden) || err.Error() == mesh.Refused {
+			if err := callEmpty(t, client, c); !api.Is(err, api.CodeForbidden) || err.Error() == wire.NotAdmitted {
 				t.Errorf("a read peer called %s: %v", c.Name, err)
 			}
 		}
@@ -106,7 +106,7 @@ func TestMeshReadPeer(t *testing.T) {
 	guest.Until("", "panels", "submit", "--panel", shared.PanelID, "--text", "x", "--yes")
 	// Nothing tells the guest of this crash, so its next change meets a dead connection.
 	devbox.Kill()
-	devbox.Until(mesh.Refused, "workspace", "list")
+	devbox.Until(wire.NotAdmitted, "workspace", "list")
 	guest.OK("panels", "submit", "--panel", shared.PanelID, "--text", "y", "--yes")
 
 	cut := make(chan error, 1)
@@ -132,6 +132,6 @@ func TestMeshReadPeer(t *testing.T) {
 		t.Errorf("the denial ended an open stream with %v", err)
 	}
 	harness.Eventually(t, "the guest is refused", func() bool {
-		return strings.Contains(guest.Run("panels", "screen", "--panel", shared.PanelID).Stderr, mesh.Refused)
+		return strings.Contains(guest.Run("panels", "screen", "--panel", shared.PanelID).Stderr, wire.NotAdmitted)
 	})
 }

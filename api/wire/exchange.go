@@ -172,6 +172,9 @@ func (x *exchange) finish(response *response) {
 	}
 }
 
+// NotAdmitted is the message of the error that a stranger gets.
+const NotAdmitted = "it does not admit this machine"
+
 // refusal reads an answer that was given before any command ran.
 func refusal(response *response) error {
 	var failure api.Failure
@@ -179,7 +182,7 @@ func refusal(response *response) error {
 		return failure.Error
 	}
 	if strings.HasPrefix(response.status, "403") {
-		return api.Errorf(api.CodeForbidden, "it does not admit this machine")
+		return api.Errorf(api.CodeForbidden, NotAdmitted)
 	}
 	return fmt.Errorf("unexpected answer: %.80q", response.status)
 }

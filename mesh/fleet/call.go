@@ -10,7 +10,6 @@ import (
 
 	"panemesh/api"
 	"panemesh/api/wire"
-	"panemesh/mesh"
 )
 
 // reachWithin bounds all that comes before a request is sent.
@@ -36,7 +35,7 @@ func explain(err error, who string, cmd *api.Command, req api.Request) error {
 	var greeting greetingError
 	if errors.As(err, &greeting) {
 		err = greeting.error
-	} else if err.Error() != mesh.Refused {
+	} else if err.Error() != wire.NotAdmitted {
 		return wire.Explain(err, who, api.CodeUnreachable, cmd, req)
 	}
 	e := api.AsError(err)

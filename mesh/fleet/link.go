@@ -190,7 +190,7 @@ func (l *link) follow(ctx context.Context, origin string) {
 			Item: func(item json.RawMessage) error { return l.take(ctx, origin, item) },
 		})
 	}
-	callsOnly := !full || api.Is(err, api.CodeForbidden) && err.Error() != mesh.Refused
+	callsOnly := !full || api.Is(err, api.CodeForbidden) && err.Error() != wire.NotAdmitted
 	if callsOnly {
 		if err = nil; f.holds(origin) {
 			err = journal.Forget(origin)

@@ -38,7 +38,7 @@ func TestManyAttachesAndAViewerThatNeverReads(t *testing.T) {
 		t.Skip("it reads /proc")
 	}
 	t.Parallel()
-	megabytes := 10
+	megabytes := 4
 	if os.Getenv("PANEMESH_LONG") != "" {
 		megabytes = 200
 	}

@@ -126,7 +126,10 @@ func TestReadAndWrite(t *testing.T) {
 }
 
 func TestCopy(t *testing.T) {
-	t.Parallel()
+	// Beside the other long tests, a gigabyte takes longer than the harness waits for a command.
+	if bulk() < 1e9 {
+		t.Parallel()
+	}
 	w := harness.Mesh(t, "laptop", "devbox", "mini")
 	laptop, devbox, mini := w.Machines[0], w.Machines[1], w.Machines[2]
 	laptop.Write("work/app/bin/run", "#!/bin/sh\n")

@@ -2,5 +2,5 @@
 
 package fleet
 
-// slowdown stretches the silence that is allowed to a machine which has been answering.
+// slowdown stretches the silence allowed to a machine that has been answering, and the wait for our own node.
 const slowdown = 1

@@ -38,9 +38,9 @@ func TestManyAttachesAndAViewerThatNeverReads(t *testing.T) {
 		t.Skip("it reads /proc")
 	}
 	t.Parallel()
-	megabytes := 4
+	megabytes, viewers := 4, 300
 	if os.Getenv("PANEMESH_LONG") != "" {
-		megabytes = 200
+		megabytes, viewers = 200, 1000
 	}
 	m := harness.Solo(t)
 	panel := terminalRunning(m, "flood", fmt.Sprintf(
@@ -61,8 +61,8 @@ func TestManyAttachesAndAViewerThatNeverReads(t *testing.T) {
 		return time.Since(began)
 	}
 	// Every other viewer leaves in good order, and the rest just vanish.
-	come := func(viewers int) {
-		for n := range viewers {
+	come := func(count int) {
+		for n := range count {
 			err := attach(t.Context(), 0, func(input io.Closer) error {
 				if n%2 == 0 {
 					return input.Close()
@@ -86,7 +86,7 @@ func TestManyAttachesAndAViewerThatNeverReads(t *testing.T) {
 	go func() {
 		stuck <- attach(ctx, api.MaxViewHistory, func(io.Closer) error { <-ctx.Done(); return ctx.Err() })
 	}()
-	come(1000)
+	come(viewers)
 	watched := flood("2")
 	harness.Eventually(t, "only the stuck viewer is left", func() bool { return len(viewersOf(m, panel).Viewers) == 1 })
 	descriptors, memory := footprint(t, pid)

@@ -110,6 +110,8 @@ func swing(name string) int {
 		return 20 << 10 // The tunnel's pool of packet buffers and the journal's cache fill and empty.
 	case "daemon resident MB":
 		return 40 // The collector leaves twice that.
+	case "panels bytes":
+		return 80 << 10 // A lasting terminal's screen is first saved some way into the run.
 	case "journal bytes":
 		return 1 << 20 // The store frees space a few megabytes at a time.
 	}

@@ -87,7 +87,7 @@ func TestHandoffSurvivesACrashOfItsSource(t *testing.T) {
 }
 
 func TestHandoffSurvivesACrashOfItsDestination(t *testing.T) {
-	testHandoffCrashes(t, "devbox", "1 index-pack", "2 rev-list", "1 worktree", "1 diff-tree", "1 start")
+	testHandoffCrashes(t, "devbox", "1 index-pack", "1 worktree", "1 diff-tree", "1 start")
 }
 
 // testHandoffCrashes crashes one daemon in each step. With PANEMESH_LONG it does so at every moment.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -30,6 +31,34 @@ func TestCopyResumesWithoutGapOrRepeat(t *testing.T) {
 		want = append(want, " busy")
 	}
 	wantStory(t, b, start, append(want, "pane.created c")...)
+}
+
+func TestOneKeyAtSeveralOrigins(t *testing.T) {
+	all := []*Bus{fresh(t), fresh(t), fresh(t), fresh(t)}
+	held := [][]string{{"a", "db"}, {"a", "z"}, {"db"}, {"a", "db", "z"}}
+	lock := func(name string) api.LockRecord { return api.LockRecord{Lock: api.Lock{Scope: "global", Name: name}} }
+	for i, b := range all {
+		for _, name := range held[i] {
+			must(t, b.Put(lock(name), api.Event{}))
+		}
+	}
+	want := []string{all[0].id, all[2].id, all[3].id}
+	slices.Sort(want)
+	for i, b := range all {
+		for _, origin := range slices.Delete(slices.Clone(all), i, i+1) {
+			pull(t, b, origin)
+		}
+		var got []string
+		for _, found := range Keyed[api.LockRecord](b, lock("db").Key()) {
+			got = append(got, found.Origin)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("the key is at %q, want %q", got, want)
+		}
+		if locks, panes := CountOwn[api.LockRecord](b), CountOwn[api.PaneRecord](b); locks != len(held[i]) || panes != 0 {
+			t.Errorf("the holder of %q counts %d locks and %d Panes", held[i], locks, panes)
+		}
+	}
 }
 
 func TestLinkRecordsAreNotCopied(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"panemesh/api"
@@ -75,6 +76,12 @@ func (v *view) search(k thingKey) (int, bool) {
 	return slices.BinarySearchFunc(v.kinds[k.kind], k, func(e *Entry, k thingKey) int {
 		return cmp.Or(cmp.Compare(e.Origin, k.origin), cmp.Compare(e.ID, k.id))
 	})
+}
+
+// after returns the place that follows the last of an origin's things of one kind.
+func (v *view) after(origin, kind string) int {
+	entries := v.kinds[kind]
+	return sort.Search(len(entries), func(i int) bool { return entries[i].Origin > origin })
 }
 
 // find returns nil for a thing that does not exist.
@@ -178,6 +185,28 @@ func Own[T api.Thing](b *Bus) []T {
 		own = append(own, held.Value)
 	}
 	return own
+}
+
+// CountOwn returns how many things of one kind this machine has.
+func CountOwn[T api.Thing](b *Bus) int {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	first, _ := b.view.search(thingKey{b.id, kindOf[T](), ""})
+	return b.view.after(b.id, kindOf[T]()) - first
+}
+
+// Keyed returns the things that have one key, by origin. Things with other keys add little to its cost.
+func Keyed[T api.Thing](b *Bus, key string) []Held[T] {
+	var found []*Entry
+	kind := kindOf[T]()
+	b.mu.RLock()
+	for i, entries := 0, b.view.kinds[kind]; i < len(entries); i = b.view.after(entries[i].Origin, kind) {
+		if e := b.view.find(thingKey{entries[i].Origin, kind, key}); e != nil {
+			found = append(found, e)
+		}
+	}
+	b.mu.RUnlock()
+	return slices.Collect(holding[T](found))
 }
 
 // Get returns one thing.

@@ -155,9 +155,8 @@ func (s *Service) release(ctx context.Context, req *api.LockReleaseRequest) (*ap
 // unless the present home has granted it since.
 func (s *Service) earlierHome(claim api.LockClaim) (origin string) {
 	home := s.homeUnder(s.setting())
-	for held := range s.binding {
+	for _, held := range s.holders(keyOf(claim)) {
 		switch {
-		case held.Value.Key() != keyOf(claim):
 		case held.Origin == home:
 			return ""
 		case held.Value.Term > 0:

@@ -26,31 +26,26 @@ func keyOf(claim api.LockClaim) string {
 	return api.LockRecord{Lock: api.Lock{Name: claim.Name, Scope: claim.Scope, SessionID: claim.SessionID}}.Key()
 }
 
-// settle frees what is over and serves the waiters. The caller holds s.mu.
-func (s *Service) settle() error {
+// settle serves the waiters. Before that it frees what is over among the locks
+// that they want and those of some more keys. The caller holds s.mu.
+func (s *Service) settle(keys ...string) error {
 	if err := s.adopt(nil); err != nil {
 		return err
 	}
-	now := time.Now()
-	for held := range bus.Each[api.LockRecord](s.Bus) {
-		if held.Origin == s.Bus.MachineID() && s.over(held.Value, now) {
-			if err := s.Bus.Delete(held.Value, api.Event{}); err != nil {
-				return err
-			}
-		}
-	}
-	if len(s.waiters) == 0 {
-		return nil
-	}
 	holders := map[string][]heldLock{}
+	for _, key := range keys {
+		holders[key] = nil
+	}
 	for _, w := range s.waiters {
 		holders[w.key] = nil
 	}
-	for held := range s.binding {
-		key := held.Value.Key()
-		if others, wanted := holders[key]; wanted {
-			holders[key] = append(others, held)
+	for key := range holders {
+		if own, ok := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), key); ok && s.over(own.Value, time.Now()) {
+			if err := s.Bus.Delete(own.Value, api.Event{}); err != nil {
+				return err
+			}
 		}
+		holders[key] = s.holders(key)
 	}
 	setting := s.setting()
 	s.waiters = slices.DeleteFunc(s.waiters, func(w *waiter) bool {
@@ -59,9 +54,7 @@ func (s *Service) settle() error {
 		} else if w.behind = s.inTheWay(w.req, holders[w.key]); w.behind != nil {
 			return false
 		} else if w.res, w.err = s.give(w.req, setting); w.res.Acquired {
-			granted, _ := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), w.key)
-			others := slices.DeleteFunc(slices.Clone(holders[w.key]), func(old heldLock) bool { return old.Origin == granted.Origin })
-			holders[w.key] = append(others, granted)
+			holders[w.key] = s.holders(w.key)
 		}
 		close(w.done)
 		return true
@@ -87,7 +80,7 @@ func (s *Service) give(req *api.PeerLockAcquireRequest, setting api.LockSetting)
 	held, renewed := bus.Get[api.LockRecord](s.Bus, self, keyOf(req.LockClaim))
 	lock := held.Value
 	if !renewed {
-		if len(bus.Own[api.LockRecord](s.Bus)) >= api.MaxLocks {
+		if bus.CountOwn[api.LockRecord](s.Bus) >= api.MaxLocks {
 			return res, api.Errorf(api.CodeRefused, "%s holds %d locks, which is the limit", res.Home, api.MaxLocks).WithNext("runpane lock list")
 		}
 		lock.Lock = api.Lock{Name: req.Name, Scope: req.Scope, SessionID: req.SessionID, Owner: req.Owner, AcquiredAt: now}
@@ -178,7 +171,7 @@ func (s *Service) dequeue(w *waiter) {
 func (s *Service) free(_ context.Context, req *api.PeerLockReleaseRequest) (*api.PeerLockReleaseResult, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.catchUp(req.LockRouting); err != nil {
+	if err := s.catchUp(req.LockRouting, keyOf(req.LockClaim)); err != nil {
 		return nil, err
 	}
 	res := new(api.PeerLockReleaseResult)
@@ -198,9 +191,9 @@ func (s *Service) free(_ context.Context, req *api.PeerLockReleaseRequest) (*api
 	return res, s.Bus.Delete(held.Value, api.Event{})
 }
 
-func (s *Service) catchUp(routing api.LockRouting) error {
+func (s *Service) catchUp(routing api.LockRouting, keys ...string) error {
 	if err := s.adopt(routing.Setting); err != nil {
 		return err
 	}
-	return s.settle()
+	return s.settle(keys...)
 }

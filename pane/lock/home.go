@@ -103,7 +103,8 @@ func (s *Service) move(_ context.Context, req *api.PeerLockMoveRequest) (*api.Pe
 	}
 	res.Setting = api.LockSetting{Home: req.To, Term: rise(old.Term, time.Now()), Settled: old.Settled, Floor: s.lastToken()}
 	// A Session's locks stay with the Session.
-	switch held := slices.DeleteFunc(slices.Collect(s.binding), func(l heldLock) bool { return l.Value.SessionID != "" }); {
+	unaffected := func(l heldLock) bool { return l.Value.SessionID != "" || s.over(l.Value, time.Now()) }
+	switch held := slices.DeleteFunc(slices.Collect(s.binding), unaffected); {
 	case old.Home == "" || req.Force:
 	case old.Home != s.Bus.MachineID():
 		return &api.PeerLockMoveResult{LockRedirect: api.LockRedirect{Moved: &old}}, nil

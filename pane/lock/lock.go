@@ -61,15 +61,7 @@ func (s *Service) Register(h api.Handlers) {
 func (s *Service) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		changed := s.Bus.Changed()
-		s.mu.Lock()
-		err := s.settle()
-		var first time.Time
-		for held := range s.binding {
-			if first.IsZero() || held.Value.ExpiresAt.Before(first) {
-				first = held.Value.ExpiresAt
-			}
-		}
-		s.mu.Unlock()
+		first, err := s.tend()
 		// Timers stand still while a machine sleeps, so none runs for long.
 		const recheck = 5 * time.Second
 		var due <-chan time.Time
@@ -87,6 +79,24 @@ func (s *Service) Run(ctx context.Context) {
 	}
 }
 
+// tend serves the waiters, frees what is over, and returns when the next lock expires.
+// It looks over the locks without s.mu, so that no request waits for that.
+func (s *Service) tend() (first time.Time, err error) {
+	var ended []string
+	now := time.Now()
+	for held := range s.binding {
+		if s.over(held.Value, now) {
+			ended = append(ended, held.Value.Key())
+		}
+		if first.IsZero() || held.Value.ExpiresAt.Before(first) {
+			first = held.Value.ExpiresAt
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return first, s.settle(ended...)
+}
+
 type heldLock = bus.Held[api.LockRecord]
 
 func (s *Service) name(machineID string) string { return s.Directory.Locate(machineID).Machine }
@@ -97,16 +107,29 @@ func (s *Service) describe(held heldLock) *api.Lock {
 	return &lock
 }
 
-// binding yields the locks that this machine must respect: its own, and those
-// that another home granted in a term that is not known to be over.
-func (s *Service) binding(yield func(heldLock) bool) {
+// binds returns the test for a lock that this machine must respect: its own, or
+// one that another home granted in a term that is not known to be over.
+func (s *Service) binds() func(heldLock) bool {
 	setting, now := sync.OnceValue(s.setting), time.Now()
+	return func(held heldLock) bool {
+		return held.Origin == s.Bus.MachineID() || held.Value.Term > setting().Settled && !s.over(held.Value, now)
+	}
+}
+
+// binding yields every lock that binds.
+func (s *Service) binding(yield func(heldLock) bool) {
+	binds := s.binds()
 	for held := range bus.Each[api.LockRecord](s.Bus) {
-		binds := held.Origin == s.Bus.MachineID() || held.Value.Term > setting().Settled && !s.over(held.Value, now)
-		if binds && !yield(held) {
+		if binds(held) && !yield(held) {
 			return
 		}
 	}
+}
+
+// holders returns the locks of one key that bind.
+func (s *Service) holders(key string) []heldLock {
+	binds := s.binds()
+	return slices.DeleteFunc(bus.Keyed[api.LockRecord](s.Bus, key), func(held heldLock) bool { return !binds(held) })
 }
 
 // over reports whether a lock has expired or its holder has ended. A holder that

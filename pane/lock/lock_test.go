@@ -156,6 +156,22 @@ func TestRenewReleaseAndExpiry(t *testing.T) {
 	}
 }
 
+func TestALockThatNobodyWantsExpires(t *testing.T) {
+	m := machines(t, "solo")[0]
+	brief := claim("a", 0)
+	brief.TTL = new(api.Millis(50))
+	if res := m.ask(brief); !res.Acquired {
+		t.Fatalf("got %+v", res)
+	}
+	for changed := m.Bus.Changed(); bus.CountOwn[api.LockRecord](m.Bus) > 0; changed = m.Bus.Changed() {
+		select {
+		case <-changed:
+		case <-time.After(30 * time.Second):
+			t.Fatal("the expired lock still counts towards the limit")
+		}
+	}
+}
+
 func TestWaitersAreServedInOrder(t *testing.T) {
 	m := machines(t, "solo")[0]
 	m.take("first", true)

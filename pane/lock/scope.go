@@ -1,6 +1,8 @@
 package lock
 
 import (
+	"slices"
+
 	"panemesh/api"
 	"panemesh/bus"
 )
@@ -35,14 +37,14 @@ func (s *Service) scopeToRelease(claim api.LockClaim, named string) (api.LockCla
 		id, err := s.Sessions.SessionID(api.Common{}, named)
 		return within(claim, id), err
 	}
+	theirs := func(held heldLock) bool { return held.Value.Name == claim.Name && held.Value.Owner == claim.Owner }
+	if claim.Owner.PaneID == "" || slices.ContainsFunc(bus.Keyed[api.LockRecord](s.Bus, keyOf(claim)), theirs) {
+		return claim, nil
+	}
 	aimed := claim
-	for _, held := range bus.All[api.LockRecord](s.Bus) {
-		switch lock := held.Value; {
-		case lock.Name != claim.Name || lock.Owner != claim.Owner:
-		case lock.SessionID == claim.SessionID:
-			return claim, nil
-		case claim.Owner.PaneID != "":
-			aimed = within(claim, lock.SessionID)
+	for held := range bus.Each[api.LockRecord](s.Bus) {
+		if theirs(held) {
+			aimed = within(claim, held.Value.SessionID)
 		}
 	}
 	return aimed, nil

@@ -28,9 +28,10 @@ type Transcript struct {
 	// Line receives each line, with its line break if it has one.
 	Line func(string)
 
-	lines [][]rune
-	spare []rune
-	y, x  int
+	lines   [][]rune
+	spare   []rune
+	encoded []byte
+	y, x    int
 	// atMargin says that the last character filled its row, and the cursor is still there.
 	atMargin bool
 
@@ -60,8 +61,12 @@ func (t *Transcript) Write(data []byte) {
 	if t.lines == nil {
 		t.lines = [][]rune{nil}
 	}
-	for _, c := range data {
-		switch {
+	for len(data) > 0 {
+		if data = data[t.extend(data):]; len(data) == 0 {
+			return
+		}
+		c := data[0]
+		switch data = data[1:]; {
 		case c == escape:
 			t.state, t.pending = inEscape, t.pending[:0]
 		case t.state == inString && c == '\a':
@@ -80,6 +85,21 @@ func (t *Transcript) Write(data []byte) {
 			t.pending = append(t.pending, c)
 		}
 	}
+}
+
+// extend adds leading plain ASCII to the end of the line, which is most of all output. It returns how much it took.
+func (t *Transcript) extend(data []byte) (n int) {
+	line := t.lines[t.y]
+	if t.state != inText || t.alternate || t.aside || len(t.pending) > 0 || t.x != len(line) {
+		return 0
+	}
+	for ; n < len(data) && ' ' <= data[n] && data[n] <= '~' && len(line) < longestLine; n++ {
+		line = append(line, rune(data[n]))
+	}
+	if n > 0 {
+		t.lines[t.y], t.x, t.atMargin = line, len(line), true
+	}
+	return n
 }
 
 // Reset leaves any full screen or status line, for when the sequence that ends it may never come.
@@ -110,8 +130,12 @@ func (t *Transcript) Close() {
 // release passes on all but some of the lines above the cursor.
 func (t *Transcript) release(keep int) {
 	for ; t.y > keep; t.y-- {
-		t.spare = append(t.lines[0], '\n')
-		t.Line(string(t.spare))
+		t.spare, t.encoded = t.lines[0], t.encoded[:0]
+		for _, r := range t.spare {
+			t.encoded = utf8.AppendRune(t.encoded, r)
+		}
+		t.encoded = append(t.encoded, '\n')
+		t.Line(string(t.encoded))
 		t.lines = t.lines[1:]
 	}
 }

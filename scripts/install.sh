@@ -4,7 +4,8 @@ set -eu
 
 usage='usage: install.sh [--from URL|FOLDER] [--version X.Y.Z] [--bin-dir FOLDER]'
 die() {
-	echo "install.sh: $*" >&2
+	# A message may quote an address that has a password.
+	printf 'install.sh: %s\n' "$*" | sed 's|\(://[^:/@]*\):.*@|\1:xxxxx@|' >&2
 	exit 1
 }
 

@@ -135,6 +135,10 @@ func TestUpdateKeepsTerminalsAndRollsBack(t *testing.T) {
 			t.Errorf("the install script should find the archive in %s damaged: %v", source, r)
 		}
 	}
+	plain := "ftp://me:" + password + "@localhost/releases"
+	if r := inShell(t, m, "sh", script, "--from", plain); !strings.Contains(r.Stderr, "@localhost/releases is not https") || strings.Contains(r.Stderr, password) {
+		t.Errorf("the install script should refuse the address, and hide its password: %v", r)
+	}
 }
 
 // standInManager is enough of systemd's programs to start and stop the unit's command, and notes each call.

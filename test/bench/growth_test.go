@@ -141,7 +141,7 @@ func BenchmarkGrowthOfPanes(b *testing.B) {
 	growthOf(b, "by-name", both, 25, oneCall(api.Peek, api.PeekRequest{OnTerminal: api.OnTerminal{Terminal: "pane7"}}))
 	growthOf(b, "by-tag", both, 25, oneCall(api.Peek, api.PeekRequest{OnTerminal: api.OnTerminal{Terminal: "#pane7"}}))
 	growthOf(b, "session", both, 25, oneCall(api.SessionsGet, session))
-	growthOf(b, "session-overview", both, 1, oneCall(api.SessionsOverview, session))
+	growthOf(b, "session-overview", both, 3, oneCall(api.SessionsOverview, session))
 	growthOf(b, "next-free-name", both, 5, oneCall(api.New, api.NewRequest{Command: "true"}))
 }
 

@@ -58,7 +58,7 @@ func kindOnDisk(path string) string {
 	switch {
 	case !inData:
 		return "~/" + parts[0]
-	case len(parts) > 2 && (parts[0] == "state" || parts[0] == "moves"):
+	case len(parts) > 2 && (parts[0] == "state" || parts[0] == "moves" || parts[0] == "standby"):
 		return parts[0] + "/" + parts[1]
 	}
 	return parts[0]
@@ -89,6 +89,7 @@ var growth = map[string]allowance{
 	"handoffs bytes":         {2 << 10, "received notes"},
 	"journal bytes":          {8 << 10, "one record of each handoff of the mesh, for 7 days"},
 	"panels bytes":           {512, "of the lasting terminals: screens, and the last 500 commands"},
+	"checkpoints bytes":      {2 << 10, "the last 100 turns of the lasting agent"},
 	"daemon heap KB":         {8, "one record of each handoff of the mesh, for 7 days"},
 }
 
@@ -101,6 +102,10 @@ func swing(name string) int {
 		return 40 // The collector leaves twice that.
 	case "journal bytes":
 		return 1 << 20 // The store frees space a few megabytes at a time.
+	case "checkpoints entries", "standby/copies entries":
+		return 128 // A store of git objects gains up to this many files, and is then packed into one.
+	case "checkpoints bytes", "standby/copies bytes":
+		return 128 << 10 // The same files, of which an index takes over 1 KB.
 	}
 	unit := name[strings.LastIndex(name, " ")+1:]
 	return map[string]int{"goroutines": 6, "descriptors": 2, "children": 0, "KB": 1 << 10, "MB": 8, "entries": 4, "bytes": 4 << 10}[unit]

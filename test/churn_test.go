@@ -25,7 +25,7 @@ const (
 
 // TestChurn makes and ends everything that a day's work does, round after round for as long
 // as PANEMESH_CHURN says, and demands that what two daemons and their keepers hold levels off.
-// They are never restarted; a third machine comes and goes.
+// They are never restarted, and each is the other's standby; a third machine comes and goes.
 func TestChurn(t *testing.T) {
 	if os.Getenv("PANEMESH_CHURN") == "" || runtime.GOOS != "linux" {
 		t.Skip("it takes long, and reads /proc; on Linux, set PANEMESH_CHURN=30m")
@@ -46,6 +46,7 @@ func TestChurn(t *testing.T) {
 		c.useTerminal(here, there)
 		c.moveFiles(here, there)
 		c.contend(here, there)
+		c.takeTurn(here, there)
 		c.workOnPane(here, there)
 		<-pace.C
 		for _, m := range steady {
@@ -60,6 +61,7 @@ func TestChurn(t *testing.T) {
 		if started := harness.JSON[api.DaemonStatusResult](m, "daemon", "status").StartedAt; started.After(began) {
 			t.Errorf("the daemon of %s was started again at %v", m.Name, started)
 		}
+		harness.Eventually(t, m.Name+" keeps only the copy of the lasting agent", func() bool { return copiesOn(m) == 1 })
 		wantLevel(t, m.Name, samples[m.Name])
 		wantExpiry(t, m)
 	}
@@ -70,23 +72,27 @@ type churn struct {
 	mesh                  *harness.Workspace
 	laptop, devbox, nomad *harness.Machine
 	events                *harness.Process
-	round                 int
+	// cursors has each machine's stand-in for Cursor, which saves conversations.
+	cursors map[string]*standin.Agent
+	round   int
 }
 
 func startChurn(t *testing.T, retention time.Duration) *churn {
 	mesh := harness.Prepare(t, "laptop", "devbox", "nomad")
+	cursors := map[string]*standin.Agent{}
 	for _, m := range mesh.Machines {
 		m.Env = append(m.Env, "TMPDIR="+filepath.Dir(m.Write("tmp/.keep", "")))
 		m.Write(".profile", "export PATH=$HOME/agents:/usr/bin:/bin\n")
 		m.Write(".panemesh/config.toml", fmt.Sprintf("[journal]\nretention = \"%ds\"\n", int(retention.Seconds())))
 		standin.Install(t, filepath.Dir(m.Write("agents/.keep", "")), standin.PF, standin.QuickTurn)
+		cursors[m.Name] = standin.Install(t, m.Path("agents"), standin.Cursor)
 		for n := range 20 {
 			m.Write(fmt.Sprintf("tree/%d/file", n), strings.Repeat("small\n", 100))
 		}
 		m.Write("tree/large", strings.Repeat("large\n", 200_000))
 	}
 	mesh.Join()
-	c := &churn{t: t, mesh: mesh, laptop: mesh.Machines[0], devbox: mesh.Machines[1], nomad: mesh.Machines[2]}
+	c := &churn{t: t, mesh: mesh, laptop: mesh.Machines[0], devbox: mesh.Machines[1], nomad: mesh.Machines[2], cursors: cursors}
 	for _, m := range mesh.Machines {
 		addRepo(m, "app")
 		// These two last for the whole run, as a user's main shell and agent do.
@@ -95,6 +101,8 @@ func startChurn(t *testing.T, retention time.Duration) *churn {
 		m.OK("run", m.Name+"/lasting-shell", "for n in $(seq 30); do seq 2000; done")
 		readyAgent(m, "lasting-agent", "pf")
 	}
+	c.laptop.OK("standby", "devbox")
+	c.devbox.OK("standby", "laptop")
 	c.laptop.OK("lock", "home", "devbox")
 	c.events = c.laptop.Start("watch", "--follow", "--kinds", "pane.gone")
 	c.events.WaitLine("WATCH OK")
@@ -166,18 +174,31 @@ func (c *churn) contend(here, there *harness.Machine) {
 	there.OK(lock("release", "second")...)
 }
 
-// workOnPane makes a Pane on the other machine, prompts its agent, has it handed over, and archives and deletes both.
+// takeTurn prompts the other machine's lasting agent after a change to its files, which a checkpoint and the standby must get.
+func (c *churn) takeTurn(here, there *harness.Machine) {
+	pane, prompt := paneOn(there, there.Name, "lasting-agent"), fmt.Sprint("do round-", c.round)
+	there.Write(filepath.Join(pane.WorktreePath, "work.txt"), prompt)
+	changed := time.Now()
+	wantSame(c.t, awaitTurn(c.t, here, send(here, there.Name+"/lasting-agent", prompt).Turn).TurnOutcome, api.ReasonDone)
+	wantIn(c.t, here.OK("checkpoints", pane.ID), prompt)
+	awaitCopy(c.t, there, pane.Name, changed)
+}
+
+// workOnPane makes a Pane on the other machine, has its agent take a turn under the standby's lease, has it handed
+// over, and archives and deletes both.
 func (c *churn) workOnPane(here, there *harness.Machine) {
 	name := fmt.Sprint("task-", c.round)
 	watch := here.Start("watch", "--follow", "--as", "churn", "--kinds", "pane.created")
 	watch.WaitLine("WATCH OK")
-	pane := createPane(here, name, "--machine", there.Name, "--agent", "pf", "--wait-ready", "--ready-timeout-ms", harness.Patience.String())
+	pane := createPane(here, name, "--machine", there.Name, "--agent", "cursor", "--wait-ready", "--ready-timeout-ms", harness.Patience.String())
 	watch.WaitLine("NEW", pane.PaneID)
 	watch.Signal([]syscall.Signal{syscall.SIGINT, syscall.SIGKILL}[c.round/2%2])
-	for _, agent := range []string{pane.PanelID, there.Name + "/lasting-agent"} {
-		wantSame(c.t, awaitTurn(c.t, here, send(here, agent, "do "+name).Turn).TurnOutcome, api.ReasonDone)
-	}
+	turn := send(here, pane.PanelID, "[hold:"+name+"] work").Turn
 	there.Write(filepath.Join(pane.WorktreePath, "work.txt"), name)
+	awaitCover(c.t, there, name, api.CoverOn)
+	c.cursors[there.Name].Release(name)
+	wantSame(c.t, awaitTurn(c.t, here, turn).TurnOutcome, api.ReasonDone)
+	wantIn(c.t, here.OK("diff", pane.PaneID, "--turn", "1"), "work.txt")
 	arrived := handOff(here, "here", "--live", "--pane", pane.PaneID).Pane
 	wantSame(c.t, here.Read(filepath.Join(arrived.WorktreePath, "work.txt")), name)
 	for _, id := range []string{pane.PaneID, arrived.ID} {

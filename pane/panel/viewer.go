@@ -53,14 +53,15 @@ func (p *Panel) Operate(ctx context.Context, viewer string, in api.ViewerInput, 
 	}
 	typing()
 	if len(typed) > 0 {
-		if enterKey.Match(in.Data) {
+		entered := enterKey.Match(in.Data)
+		if entered {
 			p.BeforeEnter(ctx)
 		}
 		p.With(func(s *State) { s.noteKeys(typed) })
 		if err := p.Write(ctx, string(typed)); err != nil {
 			return err
 		}
-		if enterKey.Match(in.Data) {
+		if entered {
 			p.With((*State).answeredByHand)
 		}
 	}

@@ -20,14 +20,17 @@ const (
 	slowTrip = 40 * time.Millisecond
 	// The link is judged by the fastest of this many round trips, so that a busy moment does not make it slow.
 	tripsKept = 16
+	// While the link is fast, only one input in this time is numbered, and so costs an acknowledgement.
+	sampleEvery = time.Second
 	// maxPending bounds the keys that wait for their echo.
 	maxPending = 128
 )
 
 // Predictor guesses for one viewer of one terminal. The zero value is ready.
 type Predictor struct {
-	seq   int64
-	trips []time.Duration
+	seq        int64
+	numberedAt time.Time
+	trips      []time.Duration
 	// timed is the last input whose round trip was measured.
 	timed int64
 
@@ -54,12 +57,16 @@ const (
 	unknown rune = -1
 )
 
-// Typed numbers an input that is about to be sent, if it is typing.
+// Typed numbers an input that is about to be sent, if it is typing that may be guessed or is to be timed.
 func (p *Predictor) Typed(in *api.ViewerInput, now time.Time) {
 	if len(in.Data)+len(in.Paste)+len(in.Keys) == 0 {
 		return
 	}
+	if p.isFast() && now.Sub(p.numberedAt) < sampleEvery {
+		return
+	}
 	p.seq++
+	p.numberedAt = now
 	in.Seq = p.seq
 	add := func(r rune) { p.pending = append(p.pending, key{r: r, seq: p.seq, sentAt: now}) }
 	rest := in.Data
@@ -94,6 +101,13 @@ func (p *Predictor) Shown(f *api.Frame, rows []api.StyledRow, now time.Time) {
 		p.Reset()
 	}
 	p.measure(f.Ack, now)
+	if p.isFast() {
+		// No guess is shown until tripsKept slow trips have followed, which is time enough to learn the line.
+		p.pending = p.pending[p.countUpTo(f.Ack.Seq):]
+		p.seen = line{}
+		p.distrust()
+		return
+	}
 	shown := caretLine(f.FrameState, rows)
 	if !shown.sameAs(p.seen) && !p.explain(shown, p.countUpTo(f.Ack.Seq)) {
 		p.distrust()
@@ -107,6 +121,9 @@ func (p *Predictor) Shown(f *api.Frame, rows []api.StyledRow, now time.Time) {
 		p.distrust()
 	}
 }
+
+// isFast reports whether the last round trip was too short to be worth a guess.
+func (p *Predictor) isFast() bool { return len(p.trips) > 0 && p.trips[len(p.trips)-1] < slowTrip }
 
 // countUpTo is how many of the pending keys came with inputs up to seq.
 func (p *Predictor) countUpTo(seq int64) (n int) {

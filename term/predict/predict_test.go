@@ -227,6 +227,19 @@ var (
 	anyNoise = rapid.SampledFrom([]string{"", "", "", "", "a", "\r\n", "\x1b[H", "\x1b[?25l\x1b[7m中\x1b[m", "\x1b[?1049h", "\x1b[2J"})
 )
 
+func TestAFastLinkIsOnlySampledUntilItTurnsSlow(t *testing.T) {
+	l := newLink(fast, echo, "$ ")
+	l.typeText(strings.Repeat("a\x7f", 15))
+	if l.seq != 3 {
+		t.Errorf("%d of the keys of three seconds were numbered", l.seq)
+	}
+	l.trip = slow
+	l.typeText(strings.Repeat("a\x7f", 15) + "\rabcd")
+	if got := l.view(); !strings.HasSuffix(got, "|$ ab[cd] @6") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheScreenEndsTrueAndAFastLinkHasNoGuesses(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		l := newLink(rapid.SampledFrom([]time.Duration{slow, slow, fast}).Draw(t, "trip"), echo, "$ ")

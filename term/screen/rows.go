@@ -26,20 +26,21 @@ func (t *Terminal) Rows(from, to int64) (lines []Line) {
 // AroundCursor returns the cursor's line up to the cursor, with the rows of the screen that wrapped into it, and the rest of its row.
 func (t *Terminal) AroundCursor() (before, after string) {
 	cursor := t.Cursor()
-	var left, right strings.Builder
+	var left, right []byte
 	first := cursor.Y
 	for first > 0 && t.grid.rows[first-1].wrapped {
 		first--
 	}
 	for _, r := range t.grid.rows[first:cursor.Y] {
-		left.WriteString(r.line().Text)
+		left = append(left, r.line().Text...)
 	}
-	for x, cell := range t.Cells(cursor.Y) {
+	r := t.grid.rows[cursor.Y]
+	for x := range max(cursor.X, len(r.glyphs)) {
 		if x < cursor.X {
-			left.WriteString(cell.Text)
+			left = r.appendGlyph(left, r.glyphAt(x))
 		} else {
-			right.WriteString(cell.Text)
+			right = r.appendGlyph(right, r.glyphAt(x))
 		}
 	}
-	return left.String(), strings.TrimRight(right.String(), " ")
+	return string(left), strings.TrimRight(string(right), " ")
 }

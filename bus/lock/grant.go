@@ -23,43 +23,37 @@ type waiter struct {
 	behind *heldLock
 }
 
+func (w *waiter) is(other *waiter) bool { return w == other }
+
 func keyOf(claim api.LockClaim) string {
 	return api.LockRecord{Lock: api.Lock{Name: claim.Name, Scope: claim.Scope, SessionID: claim.SessionID}}.Key()
 }
 
-// settle serves the waiters. Before that it frees what is over among the locks
-// that they want and those of some more keys. The caller holds s.mu.
-func (s *Service) settle(keys ...string) error {
+// settleLocked serves the queues of some locks, having freed those of them that are over.
+func (s *Service) settleLocked(keys ...string) error {
 	if err := s.adopt(nil); err != nil {
 		return err
 	}
-	holders := map[string][]heldLock{}
+	setting := s.setting()
 	for _, key := range keys {
-		holders[key] = nil
-	}
-	for _, w := range s.waiters {
-		holders[w.key] = nil
-	}
-	for key := range holders {
 		if own, ok := bus.Get[api.LockRecord](s.Bus, s.Bus.MachineID(), key); ok && s.over(own.Value, time.Now()) {
 			if err := s.Bus.Delete(own.Value, api.Event{}); err != nil {
 				return err
 			}
 		}
-		holders[key] = s.holders(key)
+		holders := s.holders(key)
+		s.dequeueLocked(key, func(w *waiter) bool {
+			if w.res.Moved = s.movedFor(w.req.LockRouting, setting); w.res.Moved != nil {
+				w.behind = nil
+			} else if w.behind = s.inTheWay(w.req, holders); w.behind != nil {
+				return false
+			} else if w.res, w.err = s.give(w.req, setting); w.res.Acquired {
+				holders = s.holders(key)
+			}
+			close(w.done)
+			return true
+		})
 	}
-	setting := s.setting()
-	s.waiters = slices.DeleteFunc(s.waiters, func(w *waiter) bool {
-		if w.res.Moved = s.movedFor(w.req.LockRouting, setting); w.res.Moved != nil {
-			w.behind = nil
-		} else if w.behind = s.inTheWay(w.req, holders[w.key]); w.behind != nil {
-			return false
-		} else if w.res, w.err = s.give(w.req, setting); w.res.Acquired {
-			holders[w.key] = s.holders(w.key)
-		}
-		close(w.done)
-		return true
-	})
 	return nil
 }
 
@@ -123,7 +117,7 @@ func (s *Service) grant(ctx context.Context, req *api.PeerLockAcquireRequest, st
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.dequeue(w)
+	s.dequeueLocked(w.key, w.is)
 	if w.behind != nil {
 		w.res.LockAnswer = s.refusal(*w.behind)
 	}
@@ -145,21 +139,33 @@ func (s *Service) grant(ctx context.Context, req *api.PeerLockAcquireRequest, st
 func (s *Service) enqueue(w *waiter) (queued bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.waiters) >= maxWaiters && w.req.Wait > 0 {
+	if s.waiting >= maxWaiters && w.req.Wait > 0 {
 		return false, api.Errorf(api.CodeRefused, "%d requests are waiting for locks, which is the limit", maxWaiters).WithNext("try again when fewer are, or without --wait")
 	}
 	if err := s.adopt(w.req.Setting); err != nil {
 		return false, err
 	}
-	s.waiters = append(s.waiters, w)
-	if err = s.settle(); err != nil || w.req.Wait <= 0 {
-		s.dequeue(w)
+	if s.queues == nil {
+		s.queues = map[string][]*waiter{}
 	}
-	return slices.Contains(s.waiters, w), err
+	s.queues[w.key] = append(s.queues[w.key], w)
+	s.waiting++
+	if err = s.settleLocked(w.key); err != nil || w.req.Wait <= 0 {
+		s.dequeueLocked(w.key, w.is)
+	}
+	return slices.Contains(s.queues[w.key], w), err
 }
 
-func (s *Service) dequeue(w *waiter) {
-	s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
+// dequeueLocked asks of each waiter for a lock, oldest first, whether it leaves.
+func (s *Service) dequeueLocked(key string, leaves func(*waiter) bool) {
+	before := s.queues[key]
+	rest := slices.DeleteFunc(before, leaves)
+	s.waiting -= len(before) - len(rest)
+	if len(rest) == 0 {
+		delete(s.queues, key)
+	} else {
+		s.queues[key] = rest
+	}
 }
 
 // free leaves the waiters to Run, which its change wakes.
@@ -190,5 +196,5 @@ func (s *Service) catchUp(routing api.LockRouting, keys ...string) error {
 	if err := s.adopt(routing.Setting); err != nil {
 		return err
 	}
-	return s.settle(keys...)
+	return s.settleLocked(keys...)
 }

@@ -3,6 +3,7 @@ package lock
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -99,7 +100,7 @@ func (s *Service) move(_ context.Context, req *api.PeerLockMoveRequest) (*api.Pe
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.catchUp(req.LockRouting); err != nil {
+	if err := s.catchUp(req.LockRouting, slices.Collect(maps.Keys(s.queues))...); err != nil {
 		return nil, err
 	}
 	old := s.setting()

@@ -17,7 +17,6 @@ import (
 
 	"panemesh/api"
 	"panemesh/bus"
-	"panemesh/internal/wake"
 )
 
 // The scopes of a caller that belongs to a Session, and of one that does not.
@@ -45,8 +44,9 @@ type Service struct {
 
 	// mu orders every change of this machine's locks and ledger.
 	mu sync.Mutex
-	// waiters are the requests not yet answered, oldest first.
-	waiters []*waiter
+	// queues has, by the key of their lock, the requests not yet answered, oldest first. waiting counts them.
+	queues  map[string][]*waiter
+	waiting int
 }
 
 // Register adds the handlers.
@@ -58,42 +58,6 @@ func (s *Service) Register(h api.Handlers) {
 	api.PeerLockAcquire.ServeStream(h, s.grant)
 	api.PeerLockRelease.Serve(h, s.free)
 	api.PeerLockMove.Serve(h, s.move)
-}
-
-// Run frees locks as they expire or their holders end, until ctx ends.
-func (s *Service) Run(ctx context.Context) {
-	for ctx.Err() == nil {
-		changed := s.Bus.Changed()
-		first, err := s.tend()
-		// Timers stand still while a machine sleeps, so none runs for long.
-		const recheck = 5 * time.Second
-		wait := wake.Forever
-		if err != nil {
-			s.Log.Warn("locks could not be brought up to date", "error", err)
-			changed, wait = nil, recheck
-		} else if !first.IsZero() {
-			wait = min(recheck, time.Until(first))
-		}
-		wake.Within(ctx, wait, changed)
-	}
-}
-
-// tend serves the waiters, frees what is over, and returns when the next lock expires.
-// It looks over the locks without s.mu, so that no request waits for that.
-func (s *Service) tend() (first time.Time, err error) {
-	var ended []string
-	now := time.Now()
-	for held := range s.binding {
-		if s.over(held.Value, now) {
-			ended = append(ended, held.Value.Key())
-		}
-		if first.IsZero() || held.Value.ExpiresAt.Before(first) {
-			first = held.Value.ExpiresAt
-		}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return first, s.settle(ended...)
 }
 
 type heldLock = bus.Held[api.LockRecord]

@@ -124,7 +124,7 @@ func (m *machine) awaitWaiters(n int) {
 	m.t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		m.mu.Lock()
-		waiting := len(m.waiters)
+		waiting := m.waiting
 		m.mu.Unlock()
 		if waiting == n {
 			return

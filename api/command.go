@@ -21,8 +21,9 @@ const Protocol = 2
 // OldestProtocol is the lowest Protocol of a peer that this release works with.
 const OldestProtocol = 2
 
-// Version names this release. The build sets it.
-var Version = "0.1.0-dev"
+// Version names this release. The build sets it from a tag, if there is one. It must rise after
+// each release, or `update` takes that release for up to date.
+var Version = "0.2.0-dev"
 
 // Place says where a command runs.
 type Place int

@@ -103,7 +103,7 @@ func TestUpdateKeepsTerminalsAndRollsBack(t *testing.T) {
 		}
 	}
 
-	const good, broken = "0.2.0-dev", "0.3.0-dev"
+	const good, broken = "8.0.0-dev", "9.0.0-dev"
 	publish(t, m, good, "")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, given, _ := r.BasicAuth(); given == password {

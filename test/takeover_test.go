@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -56,6 +58,10 @@ func TestTakeOverFromTheFirstRelease(t *testing.T) {
 	devbox.OK("daemon", "stop")
 	waiting := handOff(laptop, "devbox", "--live", "--pane", "leaving", "--when-online")
 	wantSame(t, waiting.State, api.HandoffWaiting)
+
+	// The release must take today's programs for newer than itself, also where no tag has named them.
+	laptop.Write("releases/checksums.txt", fmt.Sprintf("0  panemesh_%s_%s_%s.tar.gz\n", api.Version, runtime.GOOS, runtime.GOARCH))
+	wantIn(t, laptop.OK("update", "--from", laptop.Path("releases"), "--dry-run"), "would put version "+api.Version)
 
 	pids := func() []int {
 		all := []int{laptop.KeeperPID()}

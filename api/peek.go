@@ -118,6 +118,8 @@ type LogRequest struct {
 	Cmd   string `json:"cmd,omitempty" flag:"cmd" value:"number" help:"Only the output of this command, counting from 1, or of the \"last\""`
 	Grep  string `json:"grep,omitempty" flag:"grep" value:"pattern" help:"Only the lines that match this RE2 pattern, each after its number"`
 	Range string `json:"range,omitempty" flag:"range" value:"first:last" help:"Only these lines, counting from 1; the last may be \"end\""`
+	// Streams lets a long output begin on the call's stream. The result's Output is then the rest of it.
+	Streams bool `json:"streams,omitempty"`
 }
 
 // LastCommand is the --cmd that stands for the latest.

@@ -36,7 +36,7 @@ func (d *Service) Register(h api.Handlers) {
 	api.Snapshot.Serve(h, panel.On(d.Panel, snapshot))
 	api.Peek.Serve(h, panel.On(d.Panel, peek))
 	api.PanelsOutput.Serve(h, panel.On(d.Panel, output))
-	api.Log.Serve(h, panel.On(d.Panel, log))
+	api.Log.ServeStream(h, d.log)
 }
 
 func heed(_ context.Context, p *panel.Panel, _ *api.PanelRequest) (*api.Ack, error) {

@@ -2,6 +2,7 @@ package drive
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -89,8 +90,15 @@ func excerpt(ctx context.Context, p *panel.Panel, c shell.Command) (output, full
 	return e.Text(), full, err
 }
 
+// logChunk is how much of a log is held before it is streamed.
+const logChunk = 128 << 10
+
 // log returns the part of the terminal's history that a request selects.
-func log(ctx context.Context, p *panel.Panel, req *api.LogRequest) (*api.LogResult, error) {
+func (d *Service) log(ctx context.Context, req *api.LogRequest, streams api.IO) (*api.LogResult, error) {
+	p, err := d.Panel(ctx, req.Target())
+	if err != nil {
+		return nil, err
+	}
 	res, c := &api.LogResult{Outcome: api.Done, PanelRef: p.Ref(), Standing: p.Standing(ctx)}, wholeLog
 	pattern, err := regexp.Compile(req.Grep)
 	if err == nil && req.Cmd != "" {
@@ -106,7 +114,9 @@ func log(ctx context.Context, p *panel.Panel, req *api.LogRequest) (*api.LogResu
 	first, last, _ := req.Lines()
 	bounded := req.Cmd+req.Grep+req.Range == ""
 	tail := shell.Excerpt{TailLines: 200, TailBytes: 32 << 10}
-	var selected strings.Builder
+	var selected bytes.Buffer
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	gap, err := transcribe(ctx, p, c, func(line string) {
 		res.TotalLines++
 		switch {
@@ -118,6 +128,12 @@ func log(ctx context.Context, p *panel.Panel, req *api.LogRequest) (*api.LogResu
 		case pattern.MatchString(strings.TrimSuffix(line, "\n")):
 			fmt.Fprintf(&selected, "%d:%s", res.TotalLines, line)
 		}
+		if selected.Len() >= logChunk && strings.HasSuffix(line, "\n") && req.Streams && streams.Out != nil {
+			if _, err := streams.Out.Write(selected.Bytes()); err != nil {
+				stop(err)
+			}
+			selected.Reset()
+		}
 	})
 	res.Output = tail.Text() + selected.String()
 	res.Truncated = tail.Cut()
@@ -127,7 +143,7 @@ func log(ctx context.Context, p *panel.Panel, req *api.LogRequest) (*api.LogResu
 	if gap {
 		res.Warnings = []api.Warning{{Code: "log-incomplete", Message: "a log keeps about the last 64 MiB, and some of this output is no longer in it"}}
 	}
-	return res, err
+	return res, cmp.Or(context.Cause(ctx), err)
 }
 
 func numbered(s *panel.State, word string) (shell.Command, error) {

@@ -28,13 +28,15 @@ type sized struct {
 	client *wire.Client
 }
 
+func sizedOf(b *testing.B, m *harness.Machine, n int) sized {
+	return sized{m, b, n, wire.NewClient(func(ctx context.Context) (net.Conn, error) { return m.Dir.Dial(ctx, datadir.Daemon) }, harness.Patience)}
+}
+
 // twoSizes prepares a machine for the usual size, and one for ten times that.
 func twoSizes(b *testing.B, usual int, prepare func(sized)) (both [2]sized) {
 	for i, n := range []int{usual, 10 * usual} {
-		m := harness.Solo(b)
-		client := wire.NewClient(func(ctx context.Context) (net.Conn, error) { return m.Dir.Dial(ctx, datadir.Daemon) }, harness.Patience)
-		both[i] = sized{m, b, n, client}
-		m.OK("daemon", "start")
+		both[i] = sizedOf(b, harness.Solo(b), n)
+		both[i].OK("daemon", "start")
 		prepare(both[i])
 	}
 	return both
@@ -195,6 +197,14 @@ func BenchmarkGrowthOfLocks(b *testing.B) {
 	})
 }
 
+// counter counts the bytes that are written to it.
+type counter int
+
+func (c *counter) Write(data []byte) (int, error) {
+	*c += counter(len(data))
+	return len(data), nil
+}
+
 func BenchmarkGrowthOfALog(b *testing.B) {
 	both := twoSizes(b, 3<<20, func(s sized) {
 		s.OK("new", "--name", "t", "--cmd", "cat "+s.Write("big.log", text(logLine, s.n))+"; echo the-end; exec cat")
@@ -203,7 +213,13 @@ func BenchmarkGrowthOfALog(b *testing.B) {
 	growthOf(b, "peek", both, 25, oneCall(api.Peek, api.PeekRequest{OnTerminal: terminalT}))
 	growthOf(b, "log", both, 3, oneCall(api.Log, api.LogRequest{OnTerminal: terminalT}))
 	growthOf(b, "grep", both, 3, oneCall(api.Log, api.LogRequest{OnTerminal: terminalT, Grep: "777 INFO"}))
-	growthOf(b, "whole", both, 3, oneCall(api.Log, api.LogRequest{OnTerminal: terminalT, Range: "1:end"}))
+	growthOf(b, "whole", both, 3, allOf(func(s sized) {
+		var streamed counter
+		res, err := api.Log.Open(s.b.Context(), s.client, &api.LogRequest{OnTerminal: terminalT, Range: "1:end", Streams: true}, api.IO{Out: &streamed})
+		if err != nil || int(streamed)+len(res.Output) < s.n*9/10 {
+			s.b.Fatalf("%d of %d bytes were streamed: %v", streamed, s.n, err)
+		}
+	}))
 	growthOf(b, "output", both, 3, allOf(func(s sized) {
 		served(s, api.PanelsOutput, api.PanelsOutputRequest{OnPanel: api.OnPanel{Panel: "t"}, Limit: s.n / 200})
 	}))

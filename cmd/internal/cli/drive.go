@@ -59,6 +59,7 @@ func init() {
 		showCut(p, r.FullOutputCommand)
 		showWarnings(p, r.Warnings)
 	})
+	drive(api.Log, printLog)
 	show(api.LeaveNote, func(p *page, r *api.NoteResult) { p.line("Left a note on %s.", r.PanelID) })
 	show(api.Wait, showTerminalWait)
 	drive(api.Wait, waitForTerminal)

@@ -11,7 +11,7 @@ for target in $TARGETS; do
 	mkdir -p "dist/$name/docs"
 	GOOS=$os GOARCH=$arch CGO_ENABLED=0 go build ${DISTFLAGS:+"$DISTFLAGS"} -buildvcs=false \
 		-ldflags "-s -w -X panemesh/api.Version=$VERSION" -o "dist/$name/" ./cmd/runpane ./cmd/runpaned
-	cp LICENSE README.md CONTRIBUTING.md "dist/$name/"
+	cp LICENSE README.md CHANGELOG.md CONTRIBUTING.md "dist/$name/"
 	cp -R docs/*.md docs/img "dist/$name/docs/"
 	COPYFILE_DISABLE=1 tar -czf "dist/$name.tar.gz" -C dist "$name"
 	if [ "$os" = linux ]; then

@@ -67,9 +67,11 @@ type HandoffCheckResult struct {
 }
 
 // HandoffArrive starts a task whose commits and conversations have been sent.
+// It sends an empty item when it has room for the next: its agents are up, or wait for the setup script.
 var HandoffArrive = declare[HandoffArriveRequest, HandoffArriveResult](Command{
 	Name:     "peer handoff arrive",
 	Summary:  "Make the Pane of a task and start its agents, once for each key",
+	Shape:    Stream,
 	Effect:   OnceIfAsked,
 	Internal: true,
 })

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"panemesh/agent/transcript"
@@ -43,7 +44,8 @@ func (s *Service) withArrival(ctx context.Context, key string, act func(*arrival
 }
 
 // arrive starts a task, or takes back all that it did and says why. Its error, unlike the result's, decides nothing.
-func (s *Service) arrive(ctx context.Context, req *api.HandoffArriveRequest) (res *api.HandoffArriveResult, err error) {
+func (s *Service) arrive(ctx context.Context, req *api.HandoffArriveRequest, streams api.IO) (res *api.HandoffArriveResult, err error) {
+	hasRoom := sync.OnceFunc(func() { _ = streams.Send(struct{}{}) }) // A source that has left asks again.
 	err = s.withArrival(ctx, req.Key, func(a *arrival) error {
 		res = &a.HandoffArriveResult
 		if a.Final {
@@ -51,7 +53,7 @@ func (s *Service) arrive(ctx context.Context, req *api.HandoffArriveRequest) (re
 		}
 		if a.Error == nil {
 			a.Agents = len(req.Task.Panels)
-			if err := s.plant(ctx, a, req); err != nil && ctx.Err() == nil {
+			if err := s.plant(ctx, a, req, hasRoom); err != nil && ctx.Err() == nil {
 				a.Error = api.AsError(fmt.Errorf("on %s: %w", s.Machine(), err))
 			}
 		}
@@ -106,7 +108,7 @@ func (s *Service) conclude(ctx context.Context, key string, a *arrival) error {
 	return nil
 }
 
-func (s *Service) plant(ctx context.Context, a *arrival, req *api.HandoffArriveRequest) error {
+func (s *Service) plant(ctx context.Context, a *arrival, req *api.HandoffArriveRequest, hasRoom func()) error {
 	for _, launch := range req.Task.Panels {
 		if launch.Dir != "" && !filepath.IsLocal(launch.Dir) {
 			return api.Errorf(api.CodeInvalid, "an agent would start in %q, which is outside its worktree", launch.Dir)
@@ -128,7 +130,9 @@ func (s *Service) plant(ctx context.Context, a *arrival, req *api.HandoffArriveR
 		Session: req.SessionID,
 		Foreign: req.Foreign,
 		Prepare: func(i int, start *pane.Start, home api.PaneRecord) error { return s.brief(ctx, a, req, i, start, home) },
-		Accept:  func(planted *pane.Planted) error { return a.awaitAgents(ctx, req.Mode, planted.Panels) },
+		Accept:  func(planted *pane.Planted) error { return a.awaitAgents(ctx, req.Mode, planted.Panels, hasRoom) },
+
+		SettingUp: hasRoom,
 	}
 	if req.Task.Snapshot == "" {
 		if err := s.fetch(ctx, repo, req); err != nil {
@@ -218,10 +222,11 @@ const loginPatience = 30 * time.Second
 const unverified = "submission_unverified"
 
 // awaitAgents fails a live handoff whose agent cannot take over. It notes one that only needs a person.
-func (a *arrival) awaitAgents(ctx context.Context, mode string, panels []pane.Opened) error {
+func (a *arrival) awaitAgents(ctx context.Context, mode string, panels []pane.Opened, isUp func()) error {
 	loginsBy := time.Now().Add(loginPatience)
 	for _, p := range panels {
 		ready, err := p.WaitReady(ctx, readyLimit)
+		isUp()
 		if err == nil && ready.OK && mode == api.HandoffLive {
 			err = p.AwaitLogin(ctx, time.Until(loginsBy))
 		}

@@ -16,7 +16,7 @@ func TestAnArrivingAgentStaysInItsWorktree(t *testing.T) {
 	r := newRig(t)
 	for _, dir := range []string{"../../app", "/app", "a/../.."} {
 		req := &api.HandoffArriveRequest{Task: api.Task{Panels: []api.Launch{{Dir: dir}}}}
-		if err := r.plant(t.Context(), new(arrival), req); err == nil || !strings.Contains(err.Error(), "outside its worktree") {
+		if err := r.plant(t.Context(), new(arrival), req, func() {}); err == nil || !strings.Contains(err.Error(), "outside its worktree") {
 			t.Errorf("%s: %v", dir, err)
 		}
 	}

@@ -27,7 +27,7 @@ func (s *Service) install(ctx context.Context, agent api.Launch, name, dir strin
 	if err != nil {
 		return "", err
 	}
-	in, err := os.Open(s.inbox().Path(name))
+	in, err := s.openReceived(name)
 	if err != nil {
 		return "", fmt.Errorf("the conversation is no longer there: %w", err)
 	}

@@ -177,7 +177,8 @@ func (p *pass) isKeyLocked(key string) bool { return slices.Contains(p.keys, key
 func (p *pass) isConversationLocked(file string) bool {
 	if cut := strings.LastIndexByte(file, '+'); cut > strings.LastIndexByte(file, '/') {
 		i, err := strconv.Atoi(file[cut+1:])
-		if err != nil || i < 0 || i >= setup.MaxCompanions || file != api.CompanionName(file[:cut], i) {
+		isCompanion := err == nil && i >= 0 && i < setup.MaxCompanions && file == api.CompanionName(file[:cut], i)
+		if !isCompanion && file[cut:] != aheadSuffix && file[cut:] != restSuffix {
 			return false
 		}
 		file = file[:cut]

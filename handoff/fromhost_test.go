@@ -25,6 +25,8 @@ func TestAPassCoversItsOwnHandoffAlone(t *testing.T) {
 		covered bool
 	}{
 		{"a conversation", write(inbox + pane.PanelSeed("first", 0)), true},
+		{"its first part", write(inbox + pane.PanelSeed("first", 0) + aheadSuffix), true},
+		{"a part of no known kind", write(inbox + pane.PanelSeed("first", 0) + "+other"), false},
 		{"one of a second attempt", write(inbox + pane.PanelSeed("second", 0)), false},
 		{"a file beside the inbox", write(inbox + "../" + pane.PanelSeed("first", 0)), false},
 		{"commits", &api.CommitsTakeRequest{Repo: "7"}, true},

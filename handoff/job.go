@@ -64,6 +64,10 @@ type task struct {
 	// asked says that the destination may have been told to start.
 	asked  bool
 	driven bool
+	// ahead has what the destination holds of each conversation, by its path there. A daemon that starts sends them whole.
+	ahead map[string]beginning
+	// endTurn lets the next handoff stop its agents. It may be called at any time, and again.
+	endTurn func()
 
 	mu      sync.Mutex
 	public  api.Handoff
@@ -74,7 +78,7 @@ type task struct {
 
 func newTask(j job) *task {
 	return &task{
-		job: j, public: j.Handoff, asked: j.Step == stepStarting,
+		job: j, public: j.Handoff, asked: j.Step == stepStarting, endTurn: func() {},
 		changed: make(chan struct{}), calledOff: make(chan struct{}),
 	}
 }
@@ -214,6 +218,9 @@ func (s *Service) drive(daemon context.Context, t *task) {
 		err := s.step(daemon, forward, t, &j)
 		if err == nil {
 			err = s.store(t, &j)
+		}
+		if err != nil || j.Step != stepSending && j.Step != stepStarting {
+			t.endTurn()
 		}
 		if err != nil && daemon.Err() == nil {
 			j, err = s.setBack(t, err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"panemesh/agent/transcript"
 	"panemesh/api"
 	"panemesh/handoff/note"
-	"panemesh/pane"
 )
 
 // leaving is an agent to start at the destination. Its Launch names the panel that it follows, if any.
@@ -247,7 +245,7 @@ func (s *Service) sendConversations(ctx context.Context, t *task, j *job) error 
 		}
 		a, err := s.adapt(ctx, j, was)
 		if err == nil && a.Conversation != "" {
-			err = s.sendConversation(ctx, t, j.Order.To, a.Launch, path.Join(j.Inbox, pane.PanelSeed(j.key(), i)))
+			err = s.sendConversation(ctx, t, j.Order.To, a.Launch, j.inboxOf(i))
 		}
 		if err != nil {
 			return err
@@ -269,19 +267,6 @@ func (s *Service) unsent(a leaving) api.Unsent {
 		return api.Unsent{}
 	}
 	return api.Unsent{Draft: a.Belongings.Draft, Queued: transcript.Unread(rules.Transcript, a.Transcript, a.StoppedAt, a.Belongings.Queued)}
-}
-
-func (s *Service) sendConversation(ctx context.Context, t *task, machine string, agent api.Launch, to string) error {
-	rules, err := s.Panes.Agent(agent.Type)
-	if err != nil {
-		return err
-	}
-	f, err := transcript.OpenWhole(transcript.DirsFor(s.Panes.Git(ctx).Env), rules.Transcript, agent.Transcript)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return s.Commits.SendConversation(ctx, machine, to, agent, f, &t.sent)
 }
 
 // resumeAgents brings back the agents that a handoff stopped, with their unsent text, and has those go on that were working.

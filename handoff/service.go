@@ -87,6 +87,8 @@ type Service struct {
 
 	// busy lets one caller at a time begin a handoff of a checkout, by path, or act on an arrival, by key.
 	busy slots.Slots
+	// stopping has a turn for each destination; see takeTurn.
+	stopping slots.Slots
 }
 
 // Open loads the handoffs that the last daemon left. Run takes them up.
@@ -105,7 +107,7 @@ func (s *Service) Register(h api.Handlers) {
 	api.HandoffCancel.Serve(h, s.cancel)
 	api.HandoffStart.ServeStream(h, s.start)
 	api.HandoffCheck.Serve(h, s.check)
-	api.HandoffArrive.Serve(h, s.arrive)
+	api.HandoffArrive.ServeStream(h, s.arrive)
 	api.HandoffWithdraw.Serve(h, s.withdraw)
 }
 

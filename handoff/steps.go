@@ -3,8 +3,10 @@ package handoff
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"panemesh/api"
@@ -23,8 +25,14 @@ func (s *Service) step(daemon, forward context.Context, t *task, j *job) (err er
 	case stepCopying:
 		// The bulk goes while the agent still works, so that it is stopped only for the rest.
 		j.Step = stepStopping
-		return s.carry(forward, t, j)
+		if err := s.carry(forward, t, j); err != nil {
+			return err
+		}
+		return s.sendAhead(forward, t, j)
 	case stepStopping:
+		if err := s.takeTurn(forward, t, j.Order.To); err != nil {
+			return err
+		}
 		return s.stopAgents(daemon, t, j)
 	case stepSending:
 		j.Step = stepStarting
@@ -40,6 +48,16 @@ func (s *Service) step(daemon, forward context.Context, t *task, j *job) (err er
 		return s.undo(daemon, t, j)
 	}
 	return api.Errorf(api.CodeUnsupported, "the handoff is at the step %q, which this release does not know", j.Step)
+}
+
+// takeTurn waits, while the agents still work, until no other handoff has stopped its own for the same destination.
+// Side by side they would share the link and wait for each other's checkouts and starts, all of them stopped.
+func (s *Service) takeTurn(ctx context.Context, t *task, machine string) error {
+	release, err := s.stopping.Take(ctx, machine)
+	if err == nil {
+		t.endTurn = sync.OnceFunc(release)
+	}
+	return err
 }
 
 // lookAgain is how often a destination that seems to be asleep is tried all the same.
@@ -156,7 +174,10 @@ func (s *Service) ask(ctx context.Context, t *task, j *job) error {
 		}
 		req.Notes = append(req.Notes, text)
 	}
-	res, err := api.HandoffArrive.Call(ctx, s.Caller, req)
+	res, err := api.HandoffArrive.Open(ctx, s.Caller, req, api.IO{Item: func(json.RawMessage) error {
+		t.endTurn()
+		return nil
+	}})
 	// These are given before the handler runs.
 	t.asked = t.asked || !api.Is(err, api.CodeUnreachable, api.CodeForbidden, api.CodeUnsupported, api.CodeInvalid, api.CodeNotFound)
 	if err != nil {

@@ -24,6 +24,7 @@ type Words struct {
 var (
 	agentWords = map[string]string{
 		"claude": "claude", "claude-code": "claude", "codex": "codex", "codex-cli": "codex", "cursor": "cursor", "cursor-agent": "cursor",
+		"copilot": "copilot", "copilot-cli": "copilot", "gemini": "gemini", "gemini-cli": "gemini", "opencode": "opencode",
 	}
 	efforts     = []string{"minimal", "low", "medium", "high", "xhigh", "max"}
 	localWords  = []string{"here", "locally", "local", "localhost"}
@@ -39,6 +40,11 @@ func Parse(text, self string, isMachine func(string) bool) (d Words, err error) 
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	var machines, agents, models, levels []string
 	var surelyHere bool
+	// Beside another agent, gemini is a model or a machine.
+	otherAgent := slices.ContainsFunc(words, func(word string) bool {
+		agent := agentWords[strings.ToLower(word)]
+		return agent != "" && agent != "gemini"
+	})
 	for i := 0; i < len(words); i++ {
 		word := strings.ToLower(words[i])
 		key, _, assigned := strings.Cut(word, "=")
@@ -54,7 +60,7 @@ func Parse(text, self string, isMachine func(string) bool) (d Words, err error) 
 		case slices.Contains(localWords, word):
 			d.local, surelyHere = true, surelyHere || !elsewhere
 		case slices.Contains(fillerWords, word):
-		case agentWords[word] != "":
+		case agentWords[word] != "" && (word != "gemini" || !otherAgent):
 			agents = append(agents, agentWords[word])
 		case slices.Contains(efforts, word):
 			levels = append(levels, word)
@@ -110,7 +116,7 @@ func (d Words) Overlay(req *api.HandoffRequest) (machine string, tool api.Tool, 
 		err = api.Errorf(api.CodeInvalid, "wsl is not a machine").WithNext("name the machine whose daemon runs in WSL, from `runpane workspace list`")
 	case tool.Agent+tool.Command == "" && !req.Live:
 		err = api.Errorf(api.CodeInvalid, "the destination names no agent").
-			WithNext("add claude, codex or cursor to it, as in `runpane handoff 'claude on %s'`, or use --tool-command", cmp.Or(machine, "this machine"))
+			WithNext("add one to it, as in `runpane handoff 'claude on %s'`, or use --tool-command", cmp.Or(machine, "this machine"))
 	case req.Live && machine == "" && !d.local && tool.Agent+tool.Command == "":
 		err = api.Errorf(api.CodeInvalid, "--live needs a destination").WithNext("name a machine from `runpane workspace list`, or write `here`")
 	case tool.Command != "" && tool.AgentOptions != api.AgentOptions{}:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"panemesh/agent/catalog"
 	"panemesh/api"
 )
 
@@ -20,6 +21,8 @@ func TestDestination(t *testing.T) {
 	for text, want := range map[string]string{
 		"codex gpt-5 high on devbox":                           "devbox|codex|gpt-5|high",
 		"On DevBox,Claude-Code, OPUS":                          "devbox|claude|opus|",
+		"gemini gemini-2.5-pro on devbox":                      "devbox|gemini|gemini-2.5-pro|",
+		"gemini with Cursor on devbox":                         "devbox|cursor|gemini|",
 		"cursor on this machine":                               "|cursor||",
 		"claude claude-opus-5-5 with max effort on opus-box":   "opus-box|claude|claude-opus-5-5|max",
 		"codex-cli locally model=Org/M:1 reasoning=XHIGH":      "|codex|Org/M:1|xhigh",
@@ -41,6 +44,18 @@ func TestDestination(t *testing.T) {
 	} {
 		if _, err := parse(text, api.HandoffRequest{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestEachAgentThatResumesIsAWord(t *testing.T) {
+	agents := catalog.Builtin()
+	for _, name := range agents.Names() {
+		if agents.Get(name).Transcript == "" {
+			continue
+		}
+		if d, err := Parse(name+" on devbox", "laptop", func(string) bool { return false }); err != nil || d != (Words{machine: "devbox", agent: name}) {
+			t.Errorf("%s on devbox is read as %+v (%v)", name, d, err)
 		}
 	}
 }

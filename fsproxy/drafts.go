@@ -1,9 +1,12 @@
 package fsproxy
 
 import (
+	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -71,6 +74,9 @@ func (ds *drafts) sweep(now time.Time) {
 func (ds *drafts) noteOf(key string) string { return filepath.Join(ds.notes, api.TokenFrom(key)) }
 
 func (ds *drafts) remember(key, path string) error {
+	if os.Symlink(path, ds.noteOf(key)) == nil {
+		return nil
+	}
 	if err := os.MkdirAll(ds.notes, 0o700); err != nil {
 		return err
 	}
@@ -93,7 +99,29 @@ func (ds *drafts) create(dir string, perm fs.FileMode) (*draft, error) {
 // resume opens the draft of a copy. If an earlier copy is still writing to it,
 // as one does until it learns that its link is dead, that one fails.
 func (ds *drafts) resume(target string) (*draft, error) {
-	return ds.take(partOf(target), syscall.O_NOFOLLOW, 0o600)
+	d, err := ds.take(partOf(target), syscall.O_NOFOLLOW, 0o600)
+	// One that was whole when the daemon died has its target's mode, which may forbid writing.
+	if errors.Is(err, fs.ErrPermission) && os.Chmod(partOf(target), 0o600) == nil {
+		return ds.take(partOf(target), syscall.O_NOFOLLOW, 0o600)
+	}
+	return d, err
+}
+
+// settle puts every whole file in place. A copy whose link is dead may hold some for minutes,
+// and would then put them over those of a later copy.
+func (ds *drafts) settle() {
+	ds.mu.Lock()
+	open := slices.Collect(maps.Values(ds.open))
+	ds.mu.Unlock()
+	waiting := map[*pending]bool{}
+	for _, d := range open {
+		if p := d.pending(); p != nil {
+			waiting[p] = true
+		}
+	}
+	for p := range waiting {
+		_ = p.commit() // Its own copy is told of a failure.
+	}
 }
 
 func (ds *drafts) take(path string, flag int, perm fs.FileMode) (*draft, error) {
@@ -105,6 +133,9 @@ func (ds *drafts) take(path string, flag int, perm fs.FileMode) (*draft, error) 
 		}
 		ds.mu.Unlock()
 		earlier.leave()
+		if p := earlier.pending(); p != nil {
+			_ = p.commit() // Its own copy is told of a failure.
+		}
 	}
 	defer ds.mu.Unlock()
 	if err := ds.remember(path, path); err != nil {
@@ -119,13 +150,21 @@ func (ds *drafts) take(path string, flag int, perm fs.FileMode) (*draft, error) 
 	return ds.open[path], nil
 }
 
-// draft is a file being written. The first of commit, discard and leave ends it.
+// draft is a file being written. The first of commit, discard, leave and pending.add ends it.
 type draft struct {
 	owner *drafts
 	file  *os.File
 
 	mu    sync.Mutex
 	ended bool
+	// waitsIn has taken the file over, once it is whole.
+	waitsIn *pending
+}
+
+func (d *draft) pending() *pending {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.waitsIn
 }
 
 var errTakenOver = api.Errorf(api.CodeSuperseded, "another copy to the same file has taken over")
@@ -167,7 +206,11 @@ func (d *draft) end(keep bool) {
 		os.Remove(path)
 		d.owner.forget(path)
 	}
-	d.owner.mu.Lock()
-	defer d.owner.mu.Unlock()
-	delete(d.owner.open, path)
+	d.owner.release(d)
+}
+
+func (ds *drafts) release(d *draft) {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	delete(ds.open, d.file.Name())
 }

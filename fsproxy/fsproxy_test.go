@@ -201,8 +201,11 @@ func TestCopyTree(t *testing.T) {
 	r.put("src/sealed/file", "x", 0o644)
 	r.must(errors.Join(os.Mkdir("src/hollow", 0o710), os.Symlink("../nowhere", "src/link"), os.Chmod("src/sealed", 0o555)))
 	t.Cleanup(func() { r.must(errors.Join(os.Chmod("src/sealed", 0o755), os.Chmod("dst/sealed", 0o755))) })
-	for i := range batchSize {
-		r.must(os.Symlink("run", fmt.Sprint("src/bin/", i)))
+	// These take more than one batch.
+	const linkSize = 1000
+	const links = batchNames/linkSize + 1
+	for i := range links {
+		r.must(os.Symlink(strings.Repeat("x", linkSize), fmt.Sprint("src/bin/", i)))
 	}
 	want := r.tree("src")
 	r.must(syscall.Mkfifo("src/pipe", 0o600))
@@ -210,7 +213,7 @@ func TestCopyTree(t *testing.T) {
 	res, err := r.cp("src", "dst")
 	r.must(err)
 	r.same(r.tree("dst"), want)
-	if res.Files != 4 || res.Folders != 5 || res.Links != batchSize+1 || res.ReusedBytes != 0 || len(res.Skipped) != 1 {
+	if res.Files != 4 || res.Folders != 5 || res.Links != links+1 || res.ReusedBytes != 0 || len(res.Skipped) != 1 {
 		t.Errorf("got %+v", res)
 	}
 
@@ -294,6 +297,58 @@ func TestLaterCopyTakesOverADraft(t *testing.T) {
 	_, err = stalled.Write([]byte("late"))
 	r.refused(err, api.CodeSuperseded)
 	r.same(r.tree("copy"), r.tree("big"))
+}
+
+// stall holds a stream after some bytes until it is released, and then cuts it.
+type stall struct{ reached, release chan struct{} }
+
+func (s stall) Read([]byte) (int, error) {
+	close(s.reached)
+	<-s.release
+	return 0, errors.New("cut")
+}
+
+func TestAStalledCopyNeverUndoesALaterOne(t *testing.T) {
+	r := newRig(t)
+	r.put("src/a", "first", 0o644)
+	r.put("src/b", noise(2*chunk), 0o444)
+	r.put("src/c", noise(2*chunk), 0o644)
+	r.put("dst/a", "old", 0o644)
+	dead := stall{make(chan struct{}), make(chan struct{})}
+	r.link = func(in io.Reader) io.Reader { return io.MultiReader(io.LimitReader(in, 3*chunk), dead) }
+	ended := make(chan error)
+	go func() {
+		_, err := r.cp("src/.", "dst")
+		ended <- err
+	}()
+	<-dead.reached
+	if got, err := os.ReadFile("dst/a"); string(got) != "old" {
+		t.Errorf("before its content was synced, the file became %q (%v)", got, err)
+	}
+
+	r.link = nil
+	r.put("src/a", "second", 0o644)
+	res, err := r.cp("src/.", "dst")
+	close(dead.release)
+	r.refused(<-ended, api.CodeFailed)
+	r.must(err)
+	r.same(r.tree("dst"), r.tree("src"))
+	if res.ReusedBytes < 2*chunk {
+		t.Errorf("a file that had arrived was sent again: %+v", res)
+	}
+}
+
+func TestACrashLeavesNothingOfFilesThatWait(t *testing.T) {
+	r := newRig(t)
+	r.put("dst/a", "old", 0o644)
+	before := r.tree("dst")
+	d, err := r.service.drafts.create(r.home+"/dst", 0o600)
+	r.must(err)
+	var waiting pending
+	defer waiting.batch.Discard()
+	r.must(waiting.add(d, r.home+"/dst/a", 0o644, 0))
+	r.start()
+	r.same(r.tree("dst"), before)
 }
 
 func TestDamageIsNeverPutInPlace(t *testing.T) {

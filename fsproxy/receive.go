@@ -14,18 +14,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"panemesh/api"
 	"panemesh/internal/datadir"
 	"panemesh/internal/durable"
 )
 
 const (
-	ownerAll = 0o700
-	// committers is how many small files are synced at once. One after another,
-	// a tree of them would spend its time waiting for the disk.
-	committers    = 16
+	ownerAll      = 0o700
 	progressEvery = 100 * time.Millisecond
 )
 
@@ -34,9 +29,16 @@ type receiver struct {
 	*Service
 	in      io.Reader
 	streams api.IO
-	small   errgroup.Group
-	count   api.CopyCount
-	told    time.Time
+	pending pending
+	// sealed are the folders that get their modes last, innermost first.
+	sealed []sealedFolder
+	count  api.CopyCount
+	told   time.Time
+}
+
+type sealedFolder struct {
+	path string
+	mode fs.FileMode
 }
 
 func (s *Service) receive(ctx context.Context, req *api.FilesTargetRequest, streams api.IO) (*api.FilesReceiveResult, error) {
@@ -57,18 +59,32 @@ func (s *Service) receive(ctx context.Context, req *api.FilesTargetRequest, stre
 		}
 	}
 	r := &receiver{Service: s, in: bufio.NewReaderSize(streams.In, chunk), streams: streams}
-	r.small.SetLimit(committers)
 	err = r.placeAll(ctx, root, req.Entries)
-	if failed := r.small.Wait(); failed != nil {
-		return nil, failed
+	// What was whole before a cut or a failure goes in place too.
+	if failed := r.pending.commit(); failed != nil {
+		return nil, s.explainCommit(root, failed)
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, folder := range r.sealed {
+		if err := os.Chmod(folder.path, folder.mode); err != nil {
+			return nil, s.explain("write", folder.path, err)
+		}
 	}
 	if req.Last {
 		s.drafts.forget(copyKey(req))
 	}
 	return &api.FilesReceiveResult{Outcome: api.Done, Machine: s.name(), Root: root, CopyCount: r.count}, nil
+}
+
+// explainCommit names the file that could not be put in place, if the failure is that of one.
+func (s *Service) explainCommit(root string, err error) error {
+	var rename *os.LinkError
+	if errors.As(err, &rename) {
+		return s.explain("write", rename.New, err)
+	}
+	return s.explain("write", root, err)
 }
 
 func (r *receiver) placeAll(ctx context.Context, root string, entries []api.FileEntry) error {
@@ -105,6 +121,7 @@ func (r *receiver) place(ctx context.Context, path string, e api.FileEntry) erro
 		return r.folder(path, e, old != nil)
 	case fs.ModeSymlink:
 		r.count.Links++
+		r.pending.addFolder(filepath.Dir(path))
 		return durable.Symlink(string(e.Link), path)
 	case 0:
 		r.count.Files++
@@ -116,10 +133,8 @@ func (r *receiver) place(ctx context.Context, path string, e api.FileEntry) erro
 // folder leaves the mode of one that exists, as cp does, unless it is to be sealed.
 func (r *receiver) folder(path string, e api.FileEntry, exists bool) error {
 	if e.Sealed {
-		if err := r.small.Wait(); err != nil {
-			return err
-		}
-		return os.Chmod(path, e.Mode.Perm())
+		r.sealed = append(r.sealed, sealedFolder{path, e.Mode.Perm()})
+		return nil
 	}
 	if r.count.Folders++; exists {
 		return nil
@@ -127,6 +142,7 @@ func (r *receiver) folder(path string, e api.FileEntry, exists bool) error {
 	if err := os.Mkdir(path, ownerAll); err != nil {
 		return err
 	}
+	r.pending.addFolder(filepath.Dir(path))
 	return os.Chmod(path, e.Mode.Perm()|ownerAll)
 }
 
@@ -146,17 +162,15 @@ func (r *receiver) file(ctx context.Context, path string, e api.FileEntry) error
 	case h.Size > chunk || e.Have != nil && !e.Have.InPlace:
 		return r.large(ctx, path, e.Mode.Perm(), h)
 	}
-	var data bytes.Buffer
-	if err := r.rest(ctx, &data, sha256.New(), h); err != nil {
+	d, err := r.drafts.create(filepath.Dir(path), 0o600)
+	if err != nil {
 		return err
 	}
-	r.small.Go(func() error {
-		return r.explain("write", path, durable.Replace(path, e.Mode.Perm(), func(f *os.File) error {
-			_, err := data.WriteTo(f)
-			return err
-		}))
-	})
-	return nil
+	defer d.discard()
+	if err := r.rest(ctx, d, sha256.New(), h); err != nil {
+		return err
+	}
+	return r.pending.add(d, path, e.Mode.Perm(), h.Size)
 }
 
 // large writes a file through a draft that survives a cut.
@@ -183,7 +197,7 @@ func (r *receiver) large(ctx context.Context, path string, mode fs.FileMode, h h
 	if err != nil {
 		return err
 	}
-	return d.commit(path, mode)
+	return r.pending.add(d, path, mode, h.Size)
 }
 
 var errDamaged = api.Errorf(api.CodeFailed, "a file's checksum does not match its source's").WithNext("repeat the command")

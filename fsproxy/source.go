@@ -16,7 +16,12 @@ import (
 	"panemesh/internal/datadir"
 )
 
-const batchSize = 1000
+// A batch ends at so many entries, or bytes of names. Each costs a round trip
+// and a wait for the disk, after which the link has to gather speed again.
+const (
+	batchSize  = 10_000
+	batchNames = 1 << 20
+)
 
 // header comes before each file in the stream from send to receive. The bytes
 // from Offset to Size follow it, and then the SHA-256 of the whole file.
@@ -53,12 +58,14 @@ func (s *Service) list(ctx context.Context, req *api.FilesListRequest, streams a
 	if err := s.walk(ctx, source.Root, "", func(e api.FileEntry) error { source.TotalBytes += e.Size; return nil }); err != nil {
 		return nil, err
 	}
-	batch := api.FileBatch{Source: source}
+	batch, names := api.FileBatch{Source: source}, 0
 	err = s.walk(ctx, source.Root, "", func(e api.FileEntry) (err error) {
-		if len(batch.Entries) == batchSize {
+		if len(batch.Entries) == batchSize || names >= batchNames {
 			err = streams.Send(batch)
 			batch.Entries = nil
+			names = 0
 		}
+		names += len(e.Name) + len(e.Link)
 		batch.Entries = append(batch.Entries, e)
 		return err
 	})

@@ -65,6 +65,7 @@ func (s *Service) probe(ctx context.Context, req *api.FilesTargetRequest) (*api.
 	if err != nil {
 		return nil, err
 	}
+	s.drafts.settle()
 	_, err = os.Lstat(root)
 	res := &api.FilesProbeResult{Outcome: api.Done, Missing: errors.Is(err, fs.ErrNotExist)}
 	if len(req.Entries) == 0 {

@@ -69,6 +69,8 @@ func (s *Service) install(ctx context.Context, agent api.Launch, name, dir strin
 
 // installCompanions puts the files that go with a conversation in its folder. One that was not sent is left out.
 func (s *Service) installCompanions(agent api.Launch, name, folder, id string) error {
+	var files durable.Batch
+	defer files.Discard()
 	for i, companion := range agent.Belongings.Companions {
 		in, err := os.Open(s.inbox().Path(api.CompanionName(name, i)))
 		if err != nil {
@@ -77,8 +79,8 @@ func (s *Service) installCompanions(agent api.Launch, name, folder, id string) e
 		target := filepath.Join(folder, companion)
 		if !filepath.IsLocal(companion) {
 			err = api.Errorf(api.CodeInvalid, "%q is no file of a conversation", companion)
-		} else if err = os.MkdirAll(filepath.Dir(target), 0o700); err == nil {
-			err = durable.Replace(target, 0o600, func(out *os.File) error {
+		} else {
+			err = files.Replace(target, 0o600, func(out *os.File) error {
 				if filepath.Ext(target) == filepath.Ext(agent.Transcript) {
 					return copyAs(out, in, agent.Conversation, id)
 				}
@@ -90,7 +92,7 @@ func (s *Service) installCompanions(agent api.Launch, name, folder, id string) e
 			return err
 		}
 	}
-	return nil
+	return files.Commit()
 }
 
 // continues reports whether a conversation begins with all that a file holds, if there is such a file.

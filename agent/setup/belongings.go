@@ -15,7 +15,6 @@ import (
 	"panemesh/agent/transcript"
 	"panemesh/api"
 	"panemesh/internal/datadir"
-	"panemesh/internal/durable"
 )
 
 const (
@@ -81,6 +80,8 @@ func eachFile(top string, visit func(name string, info fs.FileInfo)) {
 // one of the place's own that gives way goes to the folder kept. It returns a warning for each such file.
 func Install(e *catalog.Entry, p Place, files []api.ProjectFile, kept string) (warnings []string, err error) {
 	s := &e.Setup
+	var r replacement
+	defer r.discard()
 	for _, file := range files {
 		folder := p.path(file.Folder)
 		isKnown := slices.ContainsFunc(s.ProjectFiles, func(pattern string) bool { return path.Dir(pattern) == file.Folder })
@@ -105,19 +106,22 @@ func Install(e *catalog.Entry, p Place, files []api.ProjectFile, kept string) (w
 		case bytes.HasPrefix(file.Data, old):
 		default:
 			keptAs := filepath.Join(kept, filepath.Base(folder), file.Name)
-			if err := durable.WriteFile(keptAs, old); err != nil {
+			if err := r.kept.WriteFile(keptAs, old, 0o600); err != nil {
 				return warnings, err
 			}
 			warnings = append(warnings, fmt.Sprintf("%s had an older %s, which is kept as %s", p.Name, file.Name, keptAs))
 		}
-		if err := writeThrough(target, file.Data, modeOf(target)); err != nil {
-			return warnings, err
-		}
-		if err := os.Chtimes(target, time.Time{}, file.Modified); err != nil {
+		err = r.files.Replace(through(target), modeOf(target), func(f *os.File) error {
+			if _, err := f.Write(file.Data); err != nil {
+				return err
+			}
+			return os.Chtimes(f.Name(), time.Time{}, file.Modified)
+		})
+		if err != nil {
 			return warnings, err
 		}
 	}
-	return warnings, nil
+	return warnings, r.commit()
 }
 
 // joinLines returns a text with those lines of another after it that it does not have.

@@ -19,18 +19,28 @@ import (
 	"panemesh/internal/pause"
 )
 
-// writeThrough replaces a file of the user's. If that is a link, as into a repository of dotfiles, it stays one.
-func writeThrough(path string, data []byte, mode fs.FileMode) error {
+// through is where a file of the user's is replaced. If that is a link, as into a repository of dotfiles, it stays one.
+func through(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+		return target
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	return path
+}
+
+// replacement writes files of the user's, and the copies of what they take the place of.
+type replacement struct{ kept, files durable.Batch }
+
+// commit has the copies on disk before anything is replaced.
+func (r *replacement) commit() error {
+	if err := r.kept.Commit(); err != nil {
 		return err
 	}
-	return durable.Replace(path, mode, func(f *os.File) error {
-		_, err := f.Write(data)
-		return err
-	})
+	return r.files.Commit()
+}
+
+func (r *replacement) discard() {
+	r.kept.Discard()
+	r.files.Discard()
 }
 
 func modeOf(path string) fs.FileMode {
@@ -76,7 +86,11 @@ func editSetting(ctx context.Context, path string, key []string, value []byte) e
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return writeThrough(path, text, modeOf(path))
+	var edited durable.Batch
+	if err := edited.WriteFile(through(path), text, modeOf(path)); err != nil {
+		return err
+	}
+	return edited.Commit()
 }
 
 func withSetting(text []byte, asTOML bool, key []string, value []byte) ([]byte, error) {

@@ -17,7 +17,6 @@ import (
 	"panemesh/agent/catalog"
 	"panemesh/api"
 	"panemesh/internal/datadir"
-	"panemesh/internal/durable"
 )
 
 // Collection is what `sync` has read of a user's set-up.
@@ -283,24 +282,47 @@ func (c *Change) unlessSame() (*Change, error) {
 	return c, nil
 }
 
-// Apply makes the change, once what it replaces is in the folder kept.
-func (c *Change) Apply(ctx context.Context, p Place, kept string) error {
+// Apply makes the changes, once what they replace is in the folder kept.
+func Apply(ctx context.Context, p Place, changes []*Change, kept string) error {
+	var r replacement
+	defer r.discard()
+	for _, c := range changes {
+		if err := c.prepare(&r, p, kept); err != nil {
+			return err
+		}
+	}
+	if err := r.commit(); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if c.key == nil {
+			continue
+		}
+		if err := editSetting(ctx, c.file, c.key, c.Item.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prepare keeps what is there, and writes a whole file. A setting is left to be edited under its file's lock.
+func (c *Change) prepare(r *replacement, p Place, kept string) error {
 	if c.Old != nil {
 		name := strings.TrimPrefix(short(c.file, p.folders().Home), "~")
 		if c.key != nil {
 			// The rest of the file may hold a login, which is better not copied.
 			name += "#" + strings.ReplaceAll(strings.Join(c.key, "."), "/", "_")
 		}
-		if err := durable.WriteFile(filepath.Join(kept, name), c.Old); err != nil {
+		if err := r.kept.WriteFile(filepath.Join(kept, name), c.Old, 0o600); err != nil {
 			return fmt.Errorf("keeping %s: %w", c.What, err)
 		}
 	}
 	if c.key != nil {
-		return editSetting(ctx, c.file, c.key, c.Item.Data)
+		return nil
 	}
 	mode := modeOf(c.file) &^ 0o111
 	if c.Item.Executable {
 		mode |= 0o100
 	}
-	return writeThrough(c.file, c.Item.Data, mode)
+	return r.files.WriteFile(through(c.file), c.Item.Data, mode)
 }

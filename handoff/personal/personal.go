@@ -137,10 +137,8 @@ func (s *Service) take(ctx context.Context, req *api.PeerSyncRequest) (*api.Sync
 	if slices.ContainsFunc(res.Changes, func(c api.SyncChange) bool { return c.Replaces }) {
 		res.Kept = kept
 	}
-	for _, change := range changes {
-		if err := change.Apply(ctx, here, kept); err != nil {
-			return nil, api.Errorf(api.CodeFailed, "on %s, %v", here.Name, err).WithNext("repeat it when that is put right; what was replaced so far is kept in %s", kept)
-		}
+	if err := setup.Apply(ctx, here, changes, kept); err != nil {
+		return nil, api.Errorf(api.CodeFailed, "on %s, %v", here.Name, err).WithNext("repeat it when that is put right; what was replaced so far is kept in %s", kept)
 	}
 	if isNewAuthor && own != nil {
 		err = durable.WriteFile(filepath.Join(kept, "git-identity"), []byte(own.String()+"\n"))

@@ -103,6 +103,7 @@ func (s *Service) twin(ctx context.Context, first api.PaneRecord, sketch api.Lau
 	twin.PanelID = ""
 	twin.Run = 0
 	twin.Name = ""
+	twin.Tool.Title = ""
 	twin.Working = false
 	twin.Belongings.Unsent = api.Unsent{}
 	return twin, nil

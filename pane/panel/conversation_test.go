@@ -3,6 +3,8 @@ package panel
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,5 +45,38 @@ func TestAnAgentStartedByHandResumesItsOwnConversationWhereItWas(t *testing.T) {
 	}
 	if next := p.Sequel(t.Context()); next.Resume != "theirs" || next.workDir() != string(s.Dir) {
 		t.Errorf("in a folder that is gone, with the conversation of a panel that had ended, it would run %+v", next)
+	}
+}
+
+func TestACommandThatIsOnlyAnAgentResumesItsConversation(t *testing.T) {
+	s := newSet(t)
+	for i, c := range []struct {
+		command string
+		resumes bool
+	}{
+		{"claude", true},
+		{"claude --permission-mode plan", true},
+		{"claude -p tidy", false},
+		{"firejail claude", false},
+		{"/opt/beta/claude", false},
+		{"claude && make", false},
+	} {
+		given := api.Tool{Title: "fix", Command: c.command}
+		p := addPanel(s, fmt.Sprint("panel", i), Program{Tool: given, Dir: string(s.Dir)})
+		argv := strings.Fields(strings.TrimPrefix(c.command, "firejail "))
+		p.state.Front = keeper.Probe{Foreground: []keeper.Process{{PID: 1, Argv: argv}}}
+		p.state.recognise(time.Now())
+		p.state.Tracker.Session = "own"
+
+		want := Program{Tool: given, Dir: string(s.Dir)}
+		if c.resumes {
+			want.Tool = api.Tool{Title: "fix", Agent: "claude"}
+			want.Resume = "own"
+			want.HandArgs = argv[1:]
+		}
+		next, _ := p.KnownSequel()
+		if next.Tool != want.Tool || next.Resume != want.Resume || !slices.Equal(next.HandArgs, want.HandArgs) {
+			t.Errorf("after %q it would run %+v, want %+v", c.command, next, want)
+		}
 	}
 }

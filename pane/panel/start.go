@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
+	"panemesh/agent/catalog"
 	"panemesh/agent/tracker"
 	"panemesh/api"
 	"panemesh/bus"
@@ -189,6 +192,9 @@ func (p *Panel) successorIn(session string) (next stored, prompt, turn string) {
 		// It was started by hand, in the panel's shell.
 		program.Tool.Agent, program.WorkDir = t.Type, s.AgentDir
 		program.HandArgs = s.AgentArgs
+	case rules != nil && startsOnly(program.Tool, rules, s.AgentArgs):
+		program.Tool = api.Tool{Title: program.Tool.Title, Agent: rules.Name}
+		program.HandArgs = s.AgentArgs
 	}
 	if !isDir(program.WorkDir) {
 		program.WorkDir = ""
@@ -203,4 +209,14 @@ func (p *Panel) successorIn(session string) (next stored, prompt, turn string) {
 		prompt, turn = f.Text, f.Turn
 	}
 	return next, prompt, turn
+}
+
+// startsOnly reports whether a tool is a command such as `claude`, which has nothing but an agent's
+// program and its rules. It can then be started as that agent with no loss, and so in its conversation.
+func startsOnly(tool api.Tool, agent *catalog.Entry, ruleArgs []string) bool {
+	words := strings.Fields(tool.Command)
+	if len(words) == 0 || tool.Agent+tool.AgentType != "" {
+		return false
+	}
+	return slices.Contains(agent.Programs, words[0]) && slices.Equal(words[1:], ruleArgs)
 }

@@ -22,6 +22,10 @@ func (f files) path(e *Entry) string {
 
 func (f files) save(e *Entry) error { return durable.Seal(f.path(e), e.raw) }
 
+// note is save for a record that is about to be appended. The journal's sync makes that durable, and
+// restoreFiles mends whatever a power cut has left of the file.
+func (f files) note(e *Entry) error { return durable.SealUnsynced(f.path(e), e.raw) }
+
 // inventory is what the folder holds.
 type inventory struct {
 	// machineID is empty when its file is missing or damaged.

@@ -122,8 +122,8 @@ func (b *Bus) checkEnds(state jetstream.StreamState, last uint64) error {
 	return nil
 }
 
-// restoreFiles writes again, from the view, the files that are damaged or
-// missing. A journal that is not whole may lack a deletion, so it speaks for a
+// restoreFiles writes again, from the view, the files that are behind, damaged or
+// missing, as a power cut leaves them. A journal that is not whole may lack a deletion, so it speaks for a
 // missing file only when all of them are gone.
 func (b *Bus) restoreFiles(found *inventory, whole bool) error {
 	found.entries = slices.DeleteFunc(found.entries, func(e *Entry) bool {
@@ -133,8 +133,15 @@ func (b *Bus) restoreFiles(found *inventory, whole bool) error {
 		return e.Origin != b.id
 	})
 	present := map[thingKey]bool{}
-	for _, e := range found.entries {
+	for i, e := range found.entries {
 		present[e.key()] = true
+		// Format 1 counted anew after a deletion, which a journal that is not whole may lack.
+		if last := b.view.last(e.key()); last != nil && last.Rev > e.Rev && (whole || last.At.After(e.At)) {
+			if err := b.files.save(last); err != nil {
+				return err
+			}
+			found.entries[i] = last
+		}
 	}
 	trusted := whole || len(present) == 0
 	for _, e := range b.view.thingsOf(b.id) {
@@ -148,6 +155,11 @@ func (b *Bus) restoreFiles(found *inventory, whole bool) error {
 		b.warn("%s was damaged or missing, and was restored from the journal", path)
 		delete(found.damaged, path)
 		found.entries = append(found.entries, e)
+	}
+	for _, e := range b.view.gone {
+		if path := b.files.path(e); e.Origin == b.id && found.damaged[path] && whole && os.Remove(path) == nil {
+			delete(found.damaged, path)
+		}
 	}
 	for path := range found.damaged {
 		if err := os.Rename(path, path+".damaged"); err != nil {
@@ -179,7 +191,7 @@ func (b *Bus) appendSaved(saved, held *Entry) error {
 	if held == nil || saved.Rev > held.Rev {
 		return b.append(saved)
 	}
-	// The file went back, so its event was told long ago.
+	// The two differ at one count, so the file is of another history, and its event is no news.
 	r := saved.Record
 	r.Rev, r.Event = held.Rev+1, api.Event{}
 	e, err := newEntry(r, Live)
@@ -212,6 +224,15 @@ func (b *Bus) rebuild(harm error, state []*Entry) error {
 	next := marks{Epoch: epoch, Start: start, First: start, Floor: api.Position{Epoch: epoch}, Building: true}
 	if err := b.checkRoom(); err != nil {
 		return fmt.Errorf("there is no room for a new journal: %w", err)
+	}
+	// Until the new store is whole, the files alone must outlast a power cut.
+	for _, e := range state {
+		if e.Origin != b.id || e.isMarker() {
+			continue
+		}
+		if err := b.files.save(e); err != nil {
+			return err
+		}
 	}
 	if err := durable.Save(b.journalPath(marksName), next); err != nil {
 		return err

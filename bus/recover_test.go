@@ -12,6 +12,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/internal/datadir"
+	"panemesh/internal/durable"
 )
 
 // image copies the directory of a running Bus: what a kill -9 would leave.
@@ -152,6 +153,53 @@ func TestFilesAreRestoredFromTheJournal(t *testing.T) {
 			restored.Close()
 			must(t, os.RemoveAll(b.dir.Join("journal")))
 			wantPanes(t, open(t, b.dir), "a", "b")
+		})
+	}
+}
+
+// The files are not synced, so a power cut may leave each as it was at any earlier time, or empty.
+func TestPowerCutLeavesTheFilesBehind(t *testing.T) {
+	b := fresh(t)
+	names := []string{"changed", "deleted", "again", "new"}
+	var pasts []datadir.Dir
+	change := func(do func()) {
+		pasts = append(pasts, image(t, b))
+		do()
+	}
+	pinned := pane(b, "changed")
+	pinned.Pinned = true
+	change(func() { create(t, b, "changed", "deleted", "again") })
+	change(func() { must(t, b.Put(pane(b, "again"), api.Event{Kind: api.EventPaneCreated})) })
+	change(func() { must(t, b.Put(pinned, api.Event{})) })
+	change(func() {
+		must(t, errors.Join(b.Delete(pane(b, "deleted"), api.Event{}), b.Delete(pane(b, "again"), api.Event{})))
+	})
+	change(func() { create(t, b, "again", "new") })
+	emptied := datadir.Dir(t.TempDir())
+	for _, name := range names {
+		must(t, durable.WriteFile(paneFile(emptied, pane(b, name)), nil))
+	}
+	for i, past := range append(pasts, emptied) {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			dir := image(t, b)
+			for _, name := range names {
+				must(t, os.RemoveAll(paneFile(dir, pane(b, name))))
+				if data, err := os.ReadFile(paneFile(past, pane(b, name))); err == nil {
+					must(t, os.WriteFile(paneFile(dir, pane(b, name)), data, 0o600))
+				}
+			}
+			restored := open(t, dir)
+			if restored.Extent() != b.Extent() {
+				t.Errorf("the journal %+v became %+v", b.Extent(), restored.Extent())
+			}
+			// Now the files alone must do.
+			restored.Close()
+			must(t, os.RemoveAll(dir.Join("journal")))
+			rebuilt := open(t, dir)
+			wantPanes(t, rebuilt, "again", "changed", "new")
+			if held, _ := Get[api.PaneRecord](rebuilt, b.id, pinned.ID); !held.Value.Pinned {
+				t.Error("a change was lost")
+			}
 		})
 	}
 }

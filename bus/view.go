@@ -92,6 +92,9 @@ func (v *view) find(k thingKey) *Entry {
 	return nil
 }
 
+// last is find, but returns the deletion of a thing that is gone, until that expires.
+func (v *view) last(k thingKey) *Entry { return cmp.Or(v.find(k), v.gone[k]) }
+
 // things lists the existing things that keep accepts, by kind, origin and id.
 func (v *view) things(keep func(*Entry) bool) []*Entry {
 	var kept []*Entry
@@ -221,7 +224,7 @@ func Get[T api.Thing](b *Bus, origin, key string) (Held[T], bool) {
 func Last[T api.Thing](b *Bus, origin, key string) (Held[T], bool) {
 	k := thingKey{origin, kindOf[T](), key}
 	b.mu.RLock()
-	e := cmp.Or(b.view.find(k), b.view.gone[k])
+	e := b.view.last(k)
 	b.mu.RUnlock()
 	return hold[T](e)
 }

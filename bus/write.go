@@ -73,11 +73,12 @@ func (b *Bus) changeLocked(thing api.Thing, event api.Event, deleted bool) error
 		Rev: 1, At: time.Now().UTC(), Event: event, Deleted: deleted, Value: value,
 	}
 	old := b.view.find(thingKey{r.Origin, r.Kind, r.ID})
-	switch {
-	case old == nil && deleted, old != nil && !deleted && event == (api.Event{}) && bytes.Equal(old.Value, value):
+	if old == nil && deleted || old != nil && !deleted && event == (api.Event{}) && bytes.Equal(old.Value, value) {
 		return nil
-	case old != nil:
-		r.Rev = old.Rev + 1
+	}
+	// The count goes on past a deletion, so that it tells which of a file and the journal is behind.
+	if last := b.view.last(thingKey{r.Origin, r.Kind, r.ID}); last != nil {
+		r.Rev = last.Rev + 1
 	}
 	e, err := newEntry(r, Live)
 	if err == nil {
@@ -97,7 +98,7 @@ func (b *Bus) commit(e, old *Entry) error {
 	if err := b.ready(); err != nil {
 		return err
 	}
-	if err := b.files.save(e); err != nil {
+	if err := b.files.note(e); err != nil {
 		return err
 	}
 	if err := b.append(e); err != nil {

@@ -23,6 +23,7 @@ import (
 	"panemesh/fsproxy"
 	"panemesh/handoff/standby"
 	"panemesh/internal/datadir"
+	"panemesh/internal/durable"
 	"panemesh/internal/reserve"
 	"panemesh/mesh/fleet"
 	"panemesh/node/config"
@@ -102,6 +103,9 @@ func Run(ctx context.Context, dir datadir.Dir, program string, log *slog.Logger)
 	retention, err := config.Retention(dir)
 	if err != nil {
 		log.Warn("no event expires until the daemon starts with settings that load", "error", err)
+	}
+	if err := durable.Stage(dir).Recover(); err != nil {
+		return err
 	}
 	if n.bus, err = bus.Open(bus.Options{Dir: dir, Retention: retention, Log: log}); err != nil {
 		return err

@@ -19,6 +19,20 @@ func NewOrder(repoID int, spec api.PaneSpec, seed string) Order {
 }
 
 // Create plants a fresh Task, and returns its Pane and its panel. It makes nothing if the panel could not be started.
+//
+// With the command around it, that takes seven syncs. Between any two of them comes an effect that the first
+// must precede, or they are of different files, so none can share a flush with another:
+//
+//	audit.log        before anything is done, or a power cut could leave a change that nobody is known to have asked for
+//	life, making     before git runs, or it could leave a worktree that nothing lists
+//	journal, Pane    before peers and watchers hear of the Pane
+//	panel's state    before the program starts; it alone says how to resume that
+//	journal, panel   before they hear of the panel
+//	life, open       before the answer, or the next daemon would set up a Pane that is in use, and undo it if that failed
+//	outcome          before the answer, or a repeat of the operation id would be run, and not answered
+//
+// The records' own files, the intent of the operation and the scripts that a program starts with can be made again,
+// and are not synced.
 func (s *Service) Create(ctx context.Context, order Order) (api.PaneRecord, Opened, error) {
 	if _, err := s.CheckTool(ctx, order.Task.Panels[0].Tool, "/"); err != nil {
 		return api.PaneRecord{}, Opened{}, err

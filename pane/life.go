@@ -118,7 +118,7 @@ func (s *Service) enter(ctx context.Context, l *life, next state) error {
 	if next == absent {
 		return s.lives().Delete(l.Pane.ID)
 	}
-	return s.lives().Put(l.Pane.ID, l)
+	return durable.Stage(s.Dir).Save(s.lives().Path(l.Pane.ID), l)
 }
 
 // writing marks a moment at which a crash leaves something to recover. The caller defers its result.

@@ -23,6 +23,7 @@ const Kept = 7 * 24 * time.Hour
 // Store holds one file for each operation id, and their Aims.
 type Store struct {
 	files   durable.Folder[operation]
+	stage   durable.Stage
 	running slots.Slots
 }
 
@@ -35,7 +36,24 @@ type operation struct {
 }
 
 // Open returns the store of a data directory.
-func Open(dir datadir.Dir) *Store { return &Store{files: durable.Folder[operation](dir.Join("ops"))} }
+func Open(dir datadir.Dir) *Store {
+	return &Store{files: durable.Folder[operation](dir.Join("ops")), stage: durable.Stage(dir)}
+}
+
+func (s *Store) put(key string, op *operation) error { return s.stage.Save(s.files.Path(key), op) }
+
+// putIntent syncs only an intent that guards against a second effect. The repeat of a
+// Resumable command runs its handler with an intent and without, so a power cut may take that.
+func (s *Store) putIntent(cmd *api.Command, key string, intent *operation) error {
+	if cmd.Effect != api.Resumable {
+		return s.put(key, intent)
+	}
+	data, err := json.Marshal(intent)
+	if err != nil {
+		return err
+	}
+	return durable.SealUnsynced(s.files.Path(key), data)
+}
 
 // Do calls run, which fills in res, unless the request's operation id already
 // has an outcome: then res is filled in from that. A failure is not remembered,
@@ -63,13 +81,17 @@ func (s *Store) Do(ctx context.Context, cmd *api.Command, req api.Request, res a
 
 	intent := &operation{Command: cmd.Name, Request: hash}
 	earlier, err := s.files.Get(key)
+	if errors.Is(err, durable.ErrDamaged) && cmd.Effect == api.Resumable {
+		// A power cut has torn the intent.
+		err = nil
+	}
 	switch {
 	case errors.Is(err, durable.ErrDamaged):
 		return unknown(id, "its record is damaged")
 	case err != nil:
 		return err
 	case earlier == nil:
-		if err := s.files.Put(key, intent); err != nil {
+		if err := s.putIntent(cmd, key, intent); err != nil {
 			return fmt.Errorf("%s was not started: %w", cmd.Name, err)
 		}
 	case earlier.Command != cmd.Name || earlier.Request != hash:
@@ -93,7 +115,7 @@ func (s *Store) Do(ctx context.Context, cmd *api.Command, req api.Request, res a
 		// The effect has happened, so the caller must hear of it even if it cannot
 		// be stored. A retry then finds the intent, as after a crash.
 		intent.Result, _ = json.Marshal(res)
-		_ = s.files.Put(key, intent)
+		_ = s.put(key, intent)
 	case cmd.Effect == api.Resumable:
 		_ = s.files.Delete(key)
 	case api.Is(err, api.CodeOutcomeUnknown):
@@ -117,7 +139,7 @@ func (s *Store) Complete(ctx context.Context, req api.Request, res api.Result) {
 	defer release()
 	if op, _ := s.files.Get(key); op != nil {
 		op.Result, _ = json.Marshal(res)
-		_ = s.files.Put(key, op)
+		_ = s.put(key, op)
 	}
 }
 

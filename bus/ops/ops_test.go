@@ -13,6 +13,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/internal/datadir"
+	"panemesh/internal/durable"
 )
 
 type request struct {
@@ -111,6 +112,18 @@ func TestRetryAfterACrash(t *testing.T) {
 	d.wantRefusal(t, once, ask(once.Name, "a"), api.CodeOutcomeUnknown)
 	d.want(t, resumable, ask(resumable.Name, "a"), 3)
 	d.want(t, resumable, ask(resumable.Name, "a"), 3)
+}
+
+func TestRetryAfterAPowerCutHasEmptiedTheFile(t *testing.T) {
+	d := newDaemon(t)
+	for _, cmd := range []*api.Command{once, resumable} {
+		if err := durable.WriteFile(Open(d.dir).files.Path(digest([]byte(cmd.Name))), nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	d.wantRefusal(t, once, ask(once.Name, "a"), api.CodeOutcomeUnknown)
+	d.want(t, resumable, ask(resumable.Name, "a"), 1)
+	d.want(t, resumable, ask(resumable.Name, "a"), 1)
 }
 
 func TestConcurrentCallsWaitForTheFirst(t *testing.T) {

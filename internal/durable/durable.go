@@ -65,14 +65,36 @@ func WriteFile(path string, data []byte) error {
 	})
 }
 
+// WriteUnsynced is WriteFile for what can be made again. A crash of the daemon leaves
+// the old content or the new, but a power cut may also leave neither.
+func WriteUnsynced(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	next := filepath.Join(filepath.Dir(path), TempPrefix+api.NewToken())
+	err := os.WriteFile(next, data, 0o600)
+	if err == nil {
+		err = os.Rename(next, path)
+	}
+	if err != nil {
+		os.Remove(next)
+	}
+	return err
+}
+
 // ErrDamaged says that a sealed file does not hold what was written.
 var ErrDamaged = errors.New("the file is damaged")
 
 const sealLine = "panemesh %d %08x\n"
 
 // Seal stores data behind a line that gives the format and a checksum.
-func Seal(path string, data []byte) error {
-	return WriteFile(path, append(fmt.Appendf(nil, sealLine, api.Format, crc32.ChecksumIEEE(data)), data...))
+func Seal(path string, data []byte) error { return WriteFile(path, sealed(data)) }
+
+// SealUnsynced is Seal by WriteUnsynced. After a power cut the file may be old, missing or ErrDamaged.
+func SealUnsynced(path string, data []byte) error { return WriteUnsynced(path, sealed(data)) }
+
+func sealed(data []byte) []byte {
+	return append(fmt.Appendf(nil, sealLine, api.Format, crc32.ChecksumIEEE(data)), data...)
 }
 
 // Unseal returns what Seal stored.

@@ -218,7 +218,8 @@ func (s *Set) planAgent(ctx context.Context, l *Launch, rules *catalog.Entry, pr
 	if terminal != "" {
 		wanted.HookDir = s.Dir.Join("panels", panelOf(terminal), "plugin")
 		for path, text := range rules.HookFiles(wanted) {
-			if err := durable.WriteFile(path, []byte(text)); err != nil {
+			// Each start writes them anew, and no program outlives a power cut.
+			if err := durable.WriteUnsynced(path, []byte(text)); err != nil {
 				return err
 			}
 		}
@@ -249,7 +250,7 @@ func (s *Set) integrate(p *Panel, l *Launch) error {
 	}
 	l.argv = in.Argv
 	l.env = append(l.env, in.Env...)
-	return durable.WriteFile(in.File, []byte(in.Script))
+	return durable.WriteUnsynced(in.File, []byte(in.Script))
 }
 
 // cli is the path by which programs in a panel reach runpane, if the daemon found it.

@@ -83,7 +83,7 @@ func (s *Set) spawn(ctx context.Context, p *Panel, l Launch, turn string) (*Pane
 	state.Published.Agent = state.Tracker.Record
 	state.Published.Changes = state.Tracker.Changed
 	state.Tracker.Changes = nil
-	if err := durable.Save(statePath(s.Dir, p.ID), state.stored); err != nil {
+	if err := durable.Stage(s.Dir).Save(statePath(s.Dir, p.ID), state.stored); err != nil {
 		return nil, err
 	}
 	info, err := s.Keeper.Spawn(ctx, keeper.Spec{

@@ -106,7 +106,7 @@ func (p *Panel) flush() error {
 	s.mustSave = false
 	p.mu.Unlock()
 	if err == nil {
-		err = durable.Seal(statePath(p.host.Dir, p.ID), data)
+		err = durable.Stage(p.host.Dir).Seal(statePath(p.host.Dir, p.ID), data)
 	}
 	if err != nil {
 		p.With(func(s *State) { s.mustSave = true })

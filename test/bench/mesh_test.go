@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,8 +16,15 @@ import (
 	"panemesh/test/harness"
 )
 
-// startSSH runs an OpenSSH server of its own on loopback, and returns how to run `true` there.
-func startSSH(b *testing.B) func(options ...string) *exec.Cmd {
+// sshServer is an OpenSSH server of the benchmark's own.
+type sshServer struct {
+	address string
+	// launcher is what a client's command starts with, and options are what ssh needs to log in.
+	launcher, options []string
+}
+
+// startSSH runs a server at an address. The launchers put it and its clients in their network namespaces, if they have any.
+func startSSH(b *testing.B, address string, serverLauncher, clientLauncher []string) sshServer {
 	sshd, dir := harness.Need(b, "/usr/sbin/sshd"), b.TempDir()
 	key := filepath.Join(dir, "key")
 	run(b, exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key))
@@ -29,15 +37,25 @@ func startSSH(b *testing.B) func(options ...string) *exec.Cmd {
 	if os.Geteuid() == 0 {
 		_ = os.MkdirAll("/run/sshd", 0o755) // sshd says so if it is needed and missing.
 	}
-	harness.Start(b, exec.Command(sshd, "-D", "-f", "/dev/null", "-h", key, "-p", port, "-o", "ListenAddress=127.0.0.1",
+	harness.Start(b, launched(serverLauncher, sshd, "-D", "-f", "/dev/null", "-h", key, "-p", port, "-o", "ListenAddress="+address,
 		"-o", "AuthorizedKeysFile="+key+".pub", "-o", "StrictModes=no", "-o", "PidFile=none", "-o", "SetEnv=HOME="+dir))
-	client := func(options ...string) *exec.Cmd {
-		args := []string{"-F", "/dev/null", "-i", key, "-p", port, "-o", "IdentitiesOnly=yes", "-o", "BatchMode=yes", "-o", "LogLevel=error",
-			"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"}
-		return exec.Command("ssh", append(append(args, options...), "127.0.0.1", "true")...)
-	}
-	harness.Eventually(b, "sshd answers", func() bool { return client().Run() == nil })
-	return client
+	s := sshServer{address: address, launcher: clientLauncher, options: []string{"-F", "/dev/null", "-i", key, "-p", port,
+		"-o", "IdentitiesOnly=yes", "-o", "BatchMode=yes", "-o", "LogLevel=error", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"}}
+	harness.Eventually(b, "sshd answers", func() bool { return s.runTrue().Run() == nil })
+	return s
+}
+
+func launched(launcher []string, args ...string) *exec.Cmd {
+	args = slices.Concat(launcher, args)
+	return exec.Command(args[0], args[1:]...)
+}
+
+func (s sshServer) runTrue(options ...string) *exec.Cmd {
+	return launched(s.launcher, slices.Concat([]string{"ssh"}, s.options, options, []string{s.address, "true"})...)
+}
+
+func (s sshServer) rsync(from, to string) *exec.Cmd {
+	return launched(s.launcher, "rsync", "-a", "-e", "ssh "+strings.Join(s.options, " "), from, to)
 }
 
 func execTrue(b *testing.B, laptop *harness.Machine) func() {
@@ -45,7 +63,7 @@ func execTrue(b *testing.B, laptop *harness.Machine) func() {
 }
 
 func BenchmarkRemoteTrue(b *testing.B) {
-	ssh, shared := startSSH(b), filepath.Join(b.TempDir(), "shared")
+	ssh, shared := startSSH(b, "127.0.0.1", nil, nil).runTrue, filepath.Join(b.TempDir(), "shared")
 	laptop, _ := harness.Pair(b)
 	harness.Start(b, ssh("-M", "-N", "-S", shared))
 	harness.Eventually(b, "the shared connection is up", func() bool { _, err := os.Stat(shared); return err == nil })

@@ -3,14 +3,11 @@
 package bench
 
 import (
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,13 +25,11 @@ type slowLink struct {
 	roundTrip      time.Duration
 }
 
-// BenchmarkSlowLink reports times as multiples of the link's measured round trip, and copies beside plain TCP.
+// BenchmarkSlowLink reports times as multiples of the link's measured round trip.
 func BenchmarkSlowLink(b *testing.B) {
 	var l slowLink
 	l.laptop, l.devbox = harness.DistantPair(b, harness.SlowLink)
-	conn := l.dial(b, func(c net.Conn) { _, _ = io.Copy(c, c) })
-	l.roundTrip = median(timed(15, func(int) { exchange(b, conn, []byte{0}) }))
-	conn.Close()
+	l.roundTrip = l.measure(b)
 
 	for _, m := range []harness.Distant{l.laptop, l.devbox} {
 		m.OK("repos", "add", "--path", m.Repo("app"), "--yes")
@@ -75,7 +70,6 @@ func BenchmarkSlowLink(b *testing.B) {
 	b.Run("key-echo", l.keyEcho)
 	b.Run("state-to-watch-line", l.stateToWatchLine)
 	b.Run("handoff", l.handoff)
-	b.Run("cp", l.copies)
 	b.Run("after-two-idle-minutes", func(b *testing.B) {
 		// That is longer than a WireGuard session lasts.
 		time.Sleep(130 * time.Second)
@@ -95,9 +89,8 @@ func (l *slowLink) report(b *testing.B, times []time.Duration) {
 	b.ReportMetric(l.trips(slices.Max(times)), "worst-round-trips")
 }
 
-// dial returns a connection of the kernel's TCP from the laptop to a server on the devbox.
-// It uses Reno, the congestion control that tsnet's TCP has.
-func (l *slowLink) dial(b *testing.B, serve func(net.Conn)) (conn net.Conn) {
+// measure times the echo of a byte over the kernel's TCP.
+func (l *slowLink) measure(b *testing.B) time.Duration {
 	var listener net.Listener
 	if err := l.devbox.Host.Do(func() (err error) {
 		listener, err = net.Listen("tcp4", netip.AddrPortFrom(l.devbox.Host.Addr, 0).String())
@@ -106,38 +99,31 @@ func (l *slowLink) dial(b *testing.B, serve func(net.Conn)) (conn net.Conn) {
 		b.Fatal(err)
 	}
 	defer listener.Close()
+	var conn net.Conn
 	if err := l.laptop.Host.Do(func() (err error) {
-		dialer := net.Dialer{Control: func(_, _ string, raw syscall.RawConn) (err error) {
-			failed := raw.Control(func(fd uintptr) {
-				err = syscall.SetsockoptString(int(fd), syscall.IPPROTO_TCP, syscall.TCP_CONGESTION, "reno")
-			})
-			return errors.Join(failed, err)
-		}}
-		conn, err = dialer.Dial("tcp4", listener.Addr().String())
+		conn, err = net.Dial("tcp4", listener.Addr().String())
 		return err
 	}); err != nil {
 		b.Fatal(err)
 	}
+	defer conn.Close()
 	served, err := listener.Accept()
 	if err != nil {
 		b.Fatal(err)
 	}
 	go func() {
 		defer served.Close()
-		serve(served)
+		_, _ = io.Copy(served, served)
 	}()
-	return conn
-}
-
-// exchange sends data and waits for one byte in answer.
-func exchange(b *testing.B, conn net.Conn, data []byte) {
-	_, err := conn.Write(data)
-	if err == nil {
-		_, err = conn.Read(make([]byte, 1))
-	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	return median(timed(15, func(int) {
+		_, err := conn.Write([]byte{0})
+		if err == nil {
+			_, err = conn.Read(make([]byte, 1))
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+	}))
 }
 
 // execWithOpenInput is how an agent's tool runs a command: with a pipe that it never closes.
@@ -205,59 +191,4 @@ func (l *slowLink) handoff(b *testing.B) {
 	}
 	l.report(b, carry("devbox"))
 	b.ReportMetric(l.trips(median(carry("here"))), "local-round-trips")
-}
-
-func (l *slowLink) copies(b *testing.B) {
-	noise := func(size int) string {
-		data := make([]byte, size)
-		rand.Read(data)
-		return string(data)
-	}
-	// The project's own sources stand for a tree of small files.
-	var sources []string
-	paths, _ := filepath.Glob("../../*/*/*.go")
-	for _, path := range paths {
-		content, err := os.ReadFile(path)
-		if err != nil {
-			b.Fatal(err)
-		}
-		sources = append(sources, string(content))
-	}
-	tiny := make([]string, 5000)
-	for i := range tiny {
-		tiny[i] = noise(100)
-	}
-	for _, kind := range []struct {
-		name  string
-		files []string
-	}{{"one-line", []string{"a line\n"}}, {"2MB-of-noise", []string{noise(2 << 20)}}, {"sources", sources}, {"5000-tiny-files", tiny}} {
-		for i, content := range kind.files {
-			l.laptop.Write(fmt.Sprintf("%s/folder-%d/file-%d.txt", kind.name, i/50, i), content)
-		}
-		all := []byte(strings.Join(kind.files, ""))
-		b.Run(kind.name, func(b *testing.B) {
-			// Where the first loss falls decides much, so single copies differ widely.
-			const rounds = 5
-			var carried int64
-			ours, theirs := medians(rounds, func() {
-				carried -= l.devbox.Host.Received(l.laptop.Host)
-				run(b, l.laptop.Command(b.Context(), "workspace", "cp", "-r", kind.name, "devbox:"+api.NewToken()))
-				carried += l.devbox.Host.Received(l.laptop.Host)
-			}, func() { l.plainCopy(b, all) })
-			compare(b, "tcp", ours, theirs)
-			b.ReportMetric(l.trips(ours), "round-trips")
-			b.ReportMetric(float64(len(all))/1e3, "KB")
-			b.ReportMetric(float64(carried)/rounds/1e3, "KB-on-the-link")
-		})
-	}
-}
-
-// plainCopy sends bytes on a new connection.
-func (l *slowLink) plainCopy(b *testing.B, data []byte) {
-	conn := l.dial(b, func(c net.Conn) {
-		_, _ = io.CopyN(io.Discard, c, int64(len(data)))
-		_, _ = c.Write([]byte{0})
-	})
-	defer conn.Close()
-	exchange(b, conn, data)
 }

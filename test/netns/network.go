@@ -15,6 +15,10 @@ type Link struct {
 	Delay time.Duration
 	// Loss is the share of packets that are dropped, at random.
 	Loss float64
+	// Rate, unless it is zero, is the bytes a second that a host can send. A packet
+	// that would have to wait for longer than Queue is dropped.
+	Rate  int
+	Queue time.Duration
 }
 
 // Host is a network namespace with loopback and one tun device, whose packets this process carries.
@@ -76,6 +80,8 @@ func Network(t testing.TB, count int, link Link) []*Host {
 // send takes the host's packets until its device is closed.
 func (h *Host) send(hosts map[netip.Addr]*Host, link Link) {
 	const ipv4, headerSize = 4, 20
+	// busyUntil is when the packets that are queued will have left.
+	var busyUntil time.Time
 	for {
 		data := make([]byte, mtu)
 		n, err := h.tun.Read(data)
@@ -86,9 +92,14 @@ func (h *Host) send(hosts map[netip.Addr]*Host, link Link) {
 		if n < headerSize || data[0]>>4 != ipv4 || to == nil {
 			continue
 		}
-		if rand.Float64() >= link.Loss {
+		queued := max(time.Until(busyUntil), 0)
+		if queued <= link.Queue && rand.Float64() >= link.Loss {
+			if link.Rate > 0 {
+				queued += time.Duration(n) * time.Second / time.Duration(link.Rate)
+				busyUntil = time.Now().Add(queued)
+			}
 			select {
-			case to.arriving <- packet{data[:n], time.Now().Add(link.Delay)}:
+			case to.arriving <- packet{data[:n], time.Now().Add(queued + link.Delay)}:
 				to.received[h.Addr].Add(int64(n))
 				continue
 			default:

@@ -3,13 +3,10 @@ package handoff
 import (
 	"context"
 	"encoding/json"
-	"os"
 	osexec "os/exec"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"panemesh/agent/transcript"
 	"panemesh/api"
@@ -99,7 +96,7 @@ func (s *Service) checkLogin(ctx context.Context, agent string) error {
 		if json.Unmarshal(said, &status) == nil && !status.LoggedIn {
 			fix = "auth login"
 		}
-	case rules.Transcript == transcript.Codex && !hasOwnProvider(transcript.DirsFor(env).Codex):
+	case rules.Transcript == transcript.Codex && !transcript.DirsFor(env).HasOwnProvider(rules.Transcript):
 		if said, err := ask("login", "status").CombinedOutput(); err != nil && strings.Contains(string(said), "Not logged in") {
 			fix = "login"
 		}
@@ -109,14 +106,4 @@ func (s *Service) checkLogin(ctx context.Context, agent string) error {
 	}
 	return api.Errorf(api.CodeRefused, "%s is not logged in on %s, so nothing was stopped", rules.Title, s.Machine()).
 		WithNext("run `%s %s` there", filepath.Base(program), fix)
-}
-
-// hasOwnProvider reports whether Codex may be set to use a provider that needs no login.
-func hasOwnProvider(codexHome string) bool {
-	var config struct {
-		Provider string `toml:"model_provider"`
-		Profile  string `toml:"profile"`
-	}
-	text, _ := os.ReadFile(filepath.Join(codexHome, "config.toml")) // Without one it uses OpenAI.
-	return toml.Unmarshal(text, &config) != nil || config.Profile != "" || config.Provider != "" && config.Provider != "openai"
 }

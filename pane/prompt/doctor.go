@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"panemesh/agent/transcript"
 	"panemesh/api"
 )
 
@@ -61,7 +62,7 @@ func (v *Service) doctor(ctx context.Context, req *api.AgentsDoctorRequest) (*ap
 	if untested := rules.Untested(line); untested != "" {
 		res.Checks = append(res.Checks, api.Finding{Name: "tested", OK: true, Message: untested})
 	}
-	if req.SignIn && len(rules.SignedInArgs) > 0 {
+	if req.SignIn && len(rules.SignedInArgs) > 0 && !transcript.DirsFor(env).HasOwnProvider(rules.Transcript) {
 		ending, err := v.Keeper.Run(ctx, append([]string{res.ExecutablePath}, rules.SignedInArgs...), cmd.Dir, env)
 		answer := fmt.Sprint("exit status ", ending.Code)
 		if err != nil {

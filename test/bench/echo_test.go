@@ -75,36 +75,63 @@ func (k *keyboard) typeALine() (times []time.Duration) {
 	return times
 }
 
+const (
+	echoScript = "#!/bin/sh\nprintf '>'; exec cat\n"
+	// floodScript floods from each line on its FIFO until its flag is gone.
+	floodScript = `#!/bin/sh
+mkfifo "$0.go"
+while read -r file <"$0.go"; do
+	while [ -e "$0.flag" ]; do cat "$file"; done
+	echo >"$0.go"
+done
+`
+)
+
+// tell writes a line to the FIFO of a script.
+func tell(b *testing.B, script, line string) {
+	harness.Eventually(b, "the script is listening", func() bool { _, err := os.Stat(script + ".go"); return err == nil })
+	if err := os.WriteFile(script+".go", []byte(line+"\n"), 0); err != nil {
+		b.Fatal(err)
+	}
+}
+
+// hear waits for the script to write there.
+func hear(b *testing.B, script string) {
+	if _, err := os.ReadFile(script + ".go"); err != nil {
+		b.Fatal(err)
+	}
+}
+
+// BenchmarkKeyToEcho types 1,000 keys into each contender, in turns of 100. The flood is in a terminal that is not shown.
 func BenchmarkKeyToEcho(b *testing.B) {
-	const program, flood = "printf '>'; exec cat", "while :; do cat ~/big.log; done"
 	for _, load := range []string{"quiet", "flood"} {
 		b.Run(load, func(b *testing.B) {
-			m, peer := harness.Solo(b), startTmux(b)
-			file := m.Write("big.log", text(logLine, 10<<20))
-			m.OK("new", "--name", "t", "--cmd", program)
-			peer.do("new-session", "-d", "-s", "t", program)
-			ours := sitAt(b, m.Cmd("attach", "t"))
-			theirs := sitAt(b, exec.Command("tmux", "-S", peer.socket, "attach", "-t", "t"))
-			var our, their []time.Duration
-			for range 10 {
-				if load == "quiet" {
-					our, their = append(our, ours.typeALine()...), append(their, theirs.typeALine()...)
-					continue
-				}
-				m.OK("new", "--name", "flood", "--cmd", flood)
-				our = append(our, ours.typeALine()...)
-				m.OK("panels", "close", "--panel", "flood", "--yes")
-				peer.do("new-session", "-d", "-s", "flood", strings.Replace(flood, "~/big.log", file, 1))
-				their = append(their, theirs.typeALine()...)
-				peer.do("kill-session", "-t", "flood")
+			m := harness.Solo(b)
+			file := m.Write("big.log", text(logLine, 1<<20))
+			all := startContenders(b, m, echoScript, floodScript)
+			keyboards, times := make([]*keyboard, len(all)), make([][]time.Duration, len(all))
+			for i, c := range all {
+				keyboards[i] = sitAt(b, c.attach())
 			}
-			slices.Sort(our)
-			slices.Sort(their)
+			for range 10 {
+				for i, c := range all {
+					if load == "quiet" {
+						times[i] = append(times[i], keyboards[i].typeALine()...)
+						continue
+					}
+					flood := c.script(m, 1)
+					flag := m.Write(flood+".flag", "")
+					tell(b, flood, file)
+					times[i] = append(times[i], keyboards[i].typeALine()...)
+					os.Remove(flag)
+					hear(b, flood)
+				}
+			}
 			b.ReportMetric(0, "ns/op")
-			for name, at := range map[string]int{"p50": len(our) / 2, "p99": len(our) * 99 / 100} {
-				b.ReportMetric(ms(our[at]), name+"-ms")
-				b.ReportMetric(ms(their[at]), name+"-tmux-ms")
-				b.ReportMetric(ms(our[at]-their[at]), name+"-over-ms")
+			for i, c := range all {
+				slices.Sort(times[i])
+				b.ReportMetric(ms(median(times[i])), c.name+"-p50-ms")
+				b.ReportMetric(ms(times[i][len(times[i])*99/100]), c.name+"-p99-ms")
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-// Package bench measures Panemesh beside tmux and OpenSSH, in one run, and reports the ratios.
+// Package bench measures Panemesh beside tmux, zellij, OpenSSH and rsync, in one run, and reports the ratios.
 package bench
 
 import (
@@ -6,7 +6,6 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,29 +30,6 @@ func run(b *testing.B, cmd *exec.Cmd) string {
 		b.Fatalf("%v: %v\n%s", cmd.Args, err, out)
 	}
 	return strings.TrimSpace(string(out))
-}
-
-// tmux is a server of its own, with terminals as large and as long as ours.
-type tmux struct {
-	b      *testing.B
-	socket string
-}
-
-func startTmux(b *testing.B) tmux {
-	harness.Need(b, "tmux")
-	dir := b.TempDir()
-	config := filepath.Join(dir, "tmux.conf")
-	if err := os.WriteFile(config, []byte("set -g history-limit 10000\nset -g status off\nset -g default-size 120x40\n"), 0o600); err != nil {
-		b.Fatal(err)
-	}
-	t := tmux{b, filepath.Join(dir, "socket")}
-	t.do("-u", "-f", config, "new-session", "-d", "-s", "first", "bash --norc")
-	b.Cleanup(func() { t.do("kill-server") })
-	return t
-}
-
-func (t tmux) do(args ...string) string {
-	return run(t.b, exec.Command("tmux", append([]string{"-S", t.socket}, args...)...))
 }
 
 // medians times two ways of doing one thing in turns, so that both meet the same load.

@@ -1,13 +1,14 @@
 package bench
 
 import (
+	"bytes"
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -36,18 +37,42 @@ func (t tmux) show(name, file string) {
 	t.do("wait-for", name)
 }
 
-// discard reads a file through a PTY and does nothing with it, which no terminal can beat by much.
-func discard(b *testing.B, file string) {
-	cat := exec.Command("cat", file)
-	master, err := pty.Start(cat)
+// cursorQuery is answered once all before it has been parsed.
+const cursorQuery = "\x1b[6n"
+
+// catScript prints each file that it is told, and says when the terminal has taken all of it.
+const catScript = `#!/bin/bash
+printf '>'; stty -echo; mkfifo "$0.go"
+while read -r file <"$0.go"; do
+	cat "$file"
+	printf '` + cursorQuery + `'; read -r -d R
+	echo >"$0.go"
+done
+`
+
+// startBare runs a script on a PTY whose output is thrown away, which no terminal can beat by much.
+func startBare(b *testing.B, script string) {
+	program := exec.CommandContext(b.Context(), script)
+	master, err := pty.Start(program)
 	if err != nil {
 		b.Fatal(err)
 	}
-	defer master.Close()
-	_, _ = io.Copy(io.Discard, master) // Linux ends it with an error.
-	if err := cat.Wait(); err != nil {
-		b.Fatal(err)
-	}
+	b.Cleanup(func() {
+		_ = program.Wait()
+		master.Close()
+	})
+	master.Fd() // Blocking reads are the fastest.
+	go func() {
+		for buffer := make([]byte, 64<<10); ; {
+			n, err := master.Read(buffer)
+			if err != nil {
+				return
+			}
+			if bytes.HasSuffix(buffer[:n], []byte(cursorQuery[1:])) {
+				_, _ = master.WriteString("R")
+			}
+		}
+	}()
 }
 
 func BenchmarkCat50MB(b *testing.B) {
@@ -57,14 +82,26 @@ func BenchmarkCat50MB(b *testing.B) {
 		{"cjk", "%08d 请求已在十二毫秒内由第二区域的缓存处理完毕、リクエストは正常に処理されました"},
 	} {
 		b.Run(kind[0], func(b *testing.B) {
-			m, peer, n := harness.Solo(b), startTmux(b), 0
+			m, bare := harness.Solo(b), contender{name: "bare"}
 			file := m.Write("big.log", text(kind[1], 50<<20))
-			m.OK("new", "--name", "warm", "--cmd", "cat")
-			ours, theirs := medians(5,
-				func() { n++; show(m, fmt.Sprint("t", n), file) },
-				func() { peer.show(fmt.Sprint("t", n), file) })
-			compare(b, "tmux", ours, theirs)
-			b.ReportMetric(ms(median(timed(5, func(int) { discard(b, file) }))), "bare-pty-ms")
+			startBare(b, m.Write(bare.script(m, 0), catScript))
+			times := map[string][]time.Duration{}
+			all := append(startContenders(b, m, catScript), bare)
+			for round := range 7 {
+				for _, c := range all {
+					// The peers take much longer, and are not close.
+					if round >= 3 && c.name != "ours" && c.name != bare.name {
+						continue
+					}
+					times[c.name] = append(times[c.name], timed(1, func(int) {
+						tell(b, c.script(m, 0), file)
+						hear(b, c.script(m, 0))
+					})...)
+				}
+			}
+			compare(b, bare.name, median(times["ours"]), median(times[bare.name]))
+			b.ReportMetric(ms(median(times["tmux"])), "tmux-ms")
+			b.ReportMetric(ms(median(times["zellij"])), "zellij-ms")
 		})
 	}
 }

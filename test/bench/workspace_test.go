@@ -30,14 +30,16 @@ type desk struct {
 
 const deskCols, deskRows = 200, 50
 
-func openDesk(b *testing.B, viewer *exec.Cmd) *desk {
+func openDesk(b *testing.B, viewer *exec.Cmd) *desk { return openDeskOf(b, viewer, deskCols, deskRows) }
+
+func openDeskOf(b *testing.B, viewer *exec.Cmd, cols, rows int) *desk {
 	viewer.Env = append(viewer.Environ(), "TERM=xterm-256color")
-	master, err := pty.StartWithSize(viewer, &pty.Winsize{Cols: deskCols, Rows: deskRows})
+	master, err := pty.StartWithSize(viewer, &pty.Winsize{Cols: uint16(cols), Rows: uint16(rows)})
 	if err != nil {
 		b.Fatal(err)
 	}
 	d := &desk{b: b, viewer: viewer, pty: master, drawn: make(chan struct{}, 1)}
-	d.screen = screen.New(deskCols, deskRows, screen.Options{Reply: func(answer []byte) { _, _ = master.Write(answer) }})
+	d.screen = screen.New(cols, rows, screen.Options{Reply: func(answer []byte) { _, _ = master.Write(answer) }})
 	go func() {
 		for buffer := make([]byte, 64<<10); ; {
 			n, err := master.Read(buffer)
@@ -151,10 +153,6 @@ func tmuxWorkspace(b *testing.B, script string) multiplexer {
 }
 
 func zellijWorkspace(b *testing.B, m *harness.Machine, script string) multiplexer {
-	sockets, err := os.MkdirTemp("", "zellij") // A socket's path must be short.
-	if err != nil {
-		b.Fatal(err)
-	}
 	var tabs string
 	for _, tab := range []string{"a", "b"} {
 		split := func(n int) string {
@@ -163,27 +161,8 @@ func zellijWorkspace(b *testing.B, m *harness.Machine, script string) multiplexe
 		tabs += "tab {\npane split_direction=\"vertical\" {\npane {\n" + split(0) + split(2) + "}\npane {\n" + split(1) + split(3) + "}\n}\n" +
 			"pane size=1 borderless=true { plugin location=\"compact-bar\"; }\n}\n"
 	}
-	m.Write("zellij/layouts/default.kdl", "layout {\n"+tabs+"}\n")
-	m.Write("zellij/config.kdl", `show_startup_tips false
-show_release_notes false
-session_serialization false
-keybinds { normal { bind "Alt 1" { GoToTab 1; }; bind "Alt 2" { GoToTab 2; }; bind "Alt 0" { Detach; }; }; }
-`)
-	zellij := func(args ...string) *exec.Cmd {
-		cmd := exec.Command("zellij", args...)
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + m.Home, "TMPDIR=" + sockets, "ZELLIJ_SOCKET_DIR=" + sockets, "ZELLIJ_CONFIG_DIR=" + m.Path("zellij")}
-		return cmd
-	}
-	theirs := multiplexer{name: "zellij", attach: func() *exec.Cmd { return zellij("attach", "--create", "t") }, tabKeys: [2]string{"\x1b1", "\x1b2"}, leave: "\x1b0"}
-	b.Cleanup(func() {
-		run(b, zellij("kill-session", "t"))
-		os.RemoveAll(sockets)
-	})
-	first := openDesk(b, theirs.attach())
-	first.await(prompts("a")...)
-	first.press(theirs.leave)
-	_ = first.viewer.Wait()
-	return theirs
+	attach := startZellij(b, m, tabs, deskCols, deskRows, prompts("a")...)
+	return multiplexer{name: "zellij", attach: attach, tabKeys: [2]string{"\x1b1", "\x1b2"}, leave: zellijLeave}
 }
 
 func (d *desk) typeLines() time.Duration {
@@ -202,7 +181,6 @@ func (d *desk) typeLines() time.Duration {
 
 // BenchmarkWorkspace has four splits in a window of 200x50, and each multiplexer in turn.
 func BenchmarkWorkspace(b *testing.B) {
-	harness.Need(b, "zellij")
 	m := harness.Solo(b)
 	scripts := map[string]string{}
 	for _, name := range []string{"ours", "tmux", "zellij"} {

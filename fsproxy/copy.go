@@ -182,6 +182,7 @@ func (c *copier) batch(ctx context.Context, from end, batch api.FileBatch, progr
 		}
 		batch.Entries, c.fresh = had.Entries, had.Missing
 	}
+	ctx = api.WithBulk(ctx, bytesToSend(batch.Entries))
 	r, w := io.Pipe()
 	// The side that fails first has the cause. Only then is the pipe broken, for the other to notice.
 	both, ctx := errgroup.WithContext(ctx)
@@ -202,6 +203,18 @@ func (c *copier) batch(ctx context.Context, from end, batch api.FileBatch, progr
 	})
 	err := both.Wait()
 	return got, err
+}
+
+// bytesToSend takes it that what the destination has of each file is right.
+func bytesToSend(entries []api.FileEntry) (total int64) {
+	const perEntry = 64
+	for _, e := range entries {
+		total += perEntry + e.Size
+		if e.Have != nil {
+			total -= min(e.Have.Bytes, e.Size)
+		}
+	}
+	return total
 }
 
 // withoutSums spares the link the checksums that the destination itself has given.

@@ -52,7 +52,8 @@ func (s *Service) openConversation(ctx context.Context, agent api.Launch) (io.Re
 func (s *Service) sendAhead(ctx context.Context, t *task, j *job) error {
 	t.ahead = map[string]beginning{}
 	for i, agent := range j.Agents {
-		if info, err := os.Stat(agent.Transcript); agent.Conversation == "" || err != nil || info.Size() < aheadFrom {
+		info, err := os.Stat(agent.Transcript)
+		if agent.Conversation == "" || err != nil || info.Size() < aheadFrom {
 			continue
 		}
 		f, err := s.openConversation(ctx, agent.Launch)
@@ -60,7 +61,7 @@ func (s *Service) sendAhead(ctx context.Context, t *task, j *job) error {
 			continue
 		}
 		sum := sha256.New()
-		size, err := s.Commits.SendFile(ctx, j.Order.To, j.inboxOf(i)+aheadSuffix, io.TeeReader(f, sum), &t.sent)
+		size, err := s.Commits.SendFile(api.WithBulk(ctx, info.Size()), j.Order.To, j.inboxOf(i)+aheadSuffix, io.TeeReader(f, sum), &t.sent)
 		f.Close()
 		if err != nil {
 			return err

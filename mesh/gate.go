@@ -80,6 +80,8 @@ type Conn struct {
 	key  key.NodePublic
 	node *Node
 	from net.Addr
+	// strand is nil for a connection that stands alone.
+	strand *strand
 	// counted is guarded by node.mu; see enter.
 	counted bool
 }
@@ -188,12 +190,20 @@ func (n *Node) check(ctx context.Context, c *Conn) error {
 	// Deciding and recording under one lock leaves a denial no connection to miss.
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	c.Conn = packedIfAsked(rest)
 	c.Proven = proven
 	c.Level = n.levelLocked(c)
 	if c.Level != None {
 		n.leaveLocked(c)
 	}
+	if c.strand != nil {
+		if !proven || c.Level == None {
+			return errors.New("only an admitted daemon may open a braid")
+		}
+		if rest, err = n.gatherLocked(c.Device, *c.strand, rest); err != nil {
+			return err
+		}
+	}
+	c.Conn = packedIfAsked(rest)
 	n.conns[c] = struct{}{}
 	return nil
 }
@@ -217,6 +227,9 @@ func (n *Node) guard(ctx context.Context, listener net.Listener, passed chan<- n
 		}
 		checking.Go(func() {
 			err := n.check(ctx, c)
+			if errors.Is(err, errStrandWaits) {
+				return
+			}
 			if c.Proven && c.Level == None {
 				n.noteKnock(c)
 			}

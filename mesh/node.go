@@ -88,6 +88,7 @@ type Node struct {
 	alive   map[string]bool      // by device id
 	resets  map[string]time.Time // when each device's tunnel was last started afresh
 	trips   map[string]time.Duration
+	braids  map[braidKey]*braid
 	// provenKeys has the last key that each device has proved, and unadmitted its count for maxUnadmitted.
 	provenKeys map[string]key.NodePublic
 	unadmitted map[string]int
@@ -127,7 +128,7 @@ func Start(cfg Config) *Node {
 		log: cfg.Log, stop: stop, done: make(chan struct{}), admitted: make(chan net.Conn),
 		conns: map[*Conn]struct{}{}, alive: map[string]bool{}, resets: map[string]time.Time{},
 		trips: map[string]time.Duration{}, provenKeys: map[string]key.NodePublic{}, unadmitted: map[string]int{}, allowed: cfg.Allowed,
-		hosts: cfg.Hosts, knocked: map[string]bool{},
+		hosts: cfg.Hosts, knocked: map[string]bool{}, braids: map[braidKey]*braid{},
 	}
 	go func() {
 		defer close(n.done)

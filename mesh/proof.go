@@ -3,6 +3,7 @@ package mesh
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -63,8 +64,9 @@ func (n *Node) privateKey() (key.NodePrivate, error) {
 	return prefs.Config.PrivateNodeKey, nil
 }
 
-func writeProof(w io.Writer, mark byte, own key.NodePrivate, to key.NodePublic) error {
-	line := hex.AppendEncode([]byte{mark}, own.SealTo(to, statement(own.Public(), to)))
+// writeProof is given what comes before the proof, which ends with its mark.
+func writeProof(w io.Writer, opening []byte, own key.NodePrivate, to key.NodePublic) error {
+	line := hex.AppendEncode(opening, own.SealTo(to, statement(own.Public(), to)))
 	_, err := w.Write(append(line, '\n'))
 	return err
 }
@@ -94,7 +96,7 @@ func readMark(r io.Reader) (byte, error) {
 
 // introduce opens a connection that this node has dialled. It sends nothing but
 // its own proof to a key that has not been proven. On failure it closes the connection.
-func (n *Node) introduce(ctx context.Context, c net.Conn) (net.Conn, error) {
+func (n *Node) introduce(ctx context.Context, c net.Conn, opening []byte) (net.Conn, error) {
 	// WhoIs is an HTTP request, and must not inherit the trace of the request that is dialling.
 	bare, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -102,7 +104,7 @@ func (n *Node) introduce(ctx context.Context, c net.Conn) (net.Conn, error) {
 		cancel()
 		c.Close()
 	})
-	err := n.exchangeProofs(bare, c)
+	err := n.exchangeProofs(bare, c, opening)
 	if !stop() {
 		return nil, ctx.Err()
 	}
@@ -113,7 +115,7 @@ func (n *Node) introduce(ctx context.Context, c net.Conn) (net.Conn, error) {
 	return c, nil
 }
 
-func (n *Node) exchangeProofs(ctx context.Context, c net.Conn) error {
+func (n *Node) exchangeProofs(ctx context.Context, c net.Conn, opening []byte) error {
 	peer, err := n.whoIs(ctx, c.RemoteAddr())
 	if err != nil {
 		return err
@@ -123,9 +125,9 @@ func (n *Node) exchangeProofs(ctx context.Context, c net.Conn) error {
 		return err
 	}
 	if n.hasProven(peer) {
-		return writeProof(c, tellingMark, own, peer.key)
+		return writeProof(c, append(opening, tellingMark), own, peer.key)
 	}
-	if err := writeProof(c, askingMark, own, peer.key); err != nil {
+	if err := writeProof(c, append(opening, askingMark), own, peer.key); err != nil {
 		return err
 	}
 	mark, err := readMark(c)
@@ -155,6 +157,12 @@ func (n *Node) hear(raw net.Conn, peer *Conn) (rest net.Conn, proven bool, err e
 	_ = raw.SetDeadline(time.Now().Add(firstWordWithin))
 	defer func() { _ = raw.SetDeadline(time.Time{}) }()
 	mark, err := readMark(raw)
+	if err == nil && mark == strandMark {
+		peer.strand = new(strand)
+		if err = binary.Read(raw, binary.BigEndian, peer.strand); err == nil {
+			mark, err = readMark(raw)
+		}
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -170,7 +178,7 @@ func (n *Node) hear(raw net.Conn, peer *Conn) (rest net.Conn, proven bool, err e
 	}
 	n.noteProof(peer)
 	if mark == askingMark {
-		err = writeProof(raw, tellingMark, own, peer.key)
+		err = writeProof(raw, []byte{tellingMark}, own, peer.key)
 	}
 	return raw, true, err
 }

@@ -20,7 +20,7 @@ import (
 func TestAProofHoldsForOneSenderAndOneReceiver(t *testing.T) {
 	a, b, c := key.NewNode(), key.NewNode(), key.NewNode()
 	var sent bytes.Buffer
-	if err := writeProof(&sent, askingMark, a, b.Public()); err != nil {
+	if err := writeProof(&sent, []byte{askingMark}, a, b.Public()); err != nil {
 		t.Fatal(err)
 	}
 	for name, try := range map[string]struct {

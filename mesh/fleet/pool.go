@@ -76,6 +76,15 @@ func (p *pool) dial(ctx context.Context) (net.Conn, error) {
 	})}, nil
 }
 
+// dialBraid makes a connection for one call.
+func (p *pool) dialBraid(ctx context.Context, strands int) (net.Conn, error) {
+	c, err := p.node.DialBraid(ctx, p.device, strands)
+	if err != nil {
+		return nil, err
+	}
+	return mesh.Packed(c), nil
+}
+
 // took notes something that needed at least a round trip. The caller holds mu.
 func (p *pool) took(d time.Duration) {
 	if p.quickest == 0 || d < p.quickest {
@@ -106,6 +115,15 @@ func (p *pool) pulse() wire.Pulse {
 
 // Call implements api.Caller.
 func (p *pool) Call(ctx context.Context, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
+	p.mu.Lock()
+	strands := mesh.Strands(api.BulkOf(ctx), p.quickest)
+	isFar := p.far()
+	p.mu.Unlock()
+	if isFar && strands > 1 {
+		wide := wire.NewClient(func(ctx context.Context) (net.Conn, error) { return p.dialBraid(ctx, strands) }, patience)
+		defer wide.CloseIdle()
+		return wide.Call(wire.WithPulse(ctx, p.pulse()), cmd, req, res, s)
+	}
 	var sent time.Time
 	isHello := cmd == api.PeerHello.Command
 	err := p.client.Call(wire.WithTrace(wire.WithPulse(ctx, p.pulse()), func(net.Conn) {

@@ -31,6 +31,13 @@ type Hello struct {
 	Guest bool `json:"guest,omitempty"`
 }
 
+var PeerBeat = declare[Empty, Ack](Command{
+	Name:     "peer beat",
+	Summary:  "Send nothing but keep-alives, for a few seconds",
+	Shape:    Stream,
+	Internal: true,
+})
+
 var PeerJournal = declare[PeerJournalRequest, Ack](Command{
 	Name:     "peer journal",
 	Summary:  "Stream this machine's own records, as Batch items",

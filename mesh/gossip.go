@@ -46,8 +46,13 @@ func (n *Node) gossip(ctx context.Context, self Device) error {
 	cfg.Name, cfg.Transport, cfg.Events, cfg.Alive = self.ID, t, members{n}, members{n}
 	cfg.Logger = logger.StdLogger(n.debugf)
 	// Peers may be a continent and a relay away, and the tunnel's MTU is 1280.
-	cfg.ProbeInterval, cfg.ProbeTimeout, cfg.GossipInterval = 2*time.Second, time.Second, 500*time.Millisecond
-	cfg.TCPTimeout, cfg.UDPBufferSize = 3*time.Second, 1200
+	cfg.ProbeTimeout = time.Second
+	cfg.TCPTimeout = 3 * time.Second
+	cfg.UDPBufferSize = 1200
+	// Each of these wakes an idle laptop, for what is only a hint.
+	cfg.ProbeInterval = 10 * time.Second
+	cfg.GossipInterval = 2 * time.Second
+	cfg.PushPullInterval = 2 * time.Minute
 	// Its compressor allocates more for each packet than the packet could save.
 	cfg.EnableCompression = false
 	list, err := memberlist.Create(cfg)
@@ -203,7 +208,7 @@ func (t *transport) DialTimeout(addr string, timeout time.Duration) (net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	return t.node.introduce(ctx, c)
+	return t.node.introduce(ctx, c, nil)
 }
 
 func (t *transport) FinalAdvertiseAddr(string, int) (net.IP, int, error) {

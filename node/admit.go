@@ -23,6 +23,9 @@ func (n *Node) Call(ctx context.Context, c *api.Command, req api.Request, res ap
 	if n.stopping.Err() != nil {
 		return n.cutShort(ctx, c, req, false)
 	}
+	if !c.Internal {
+		defer n.fleet.Attend()()
+	}
 	n.panes.Panels().AwaitStart(req.Head().From.PanelID)
 	waiting, cancel := until(ctx, n.stopping)
 	defer cancel()

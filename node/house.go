@@ -19,6 +19,7 @@ func (n *Node) keepHouse(ctx context.Context) {
 	n.reserve.Refill()
 	n.login.Env(ctx)
 	var expiredAt time.Time
+	var memory memoryTrimmer
 	for {
 		if time.Since(expiredAt) > time.Hour {
 			expiredAt = time.Now()
@@ -35,6 +36,7 @@ func (n *Node) keepHouse(ctx context.Context) {
 			return
 		}
 		n.reserve.Refill()
+		memory.look()
 	}
 }
 

@@ -36,13 +36,14 @@ type guardedPane struct {
 
 // guarded lists this machine's Panes that have a worktree and an agent.
 func (c *Config) guarded() (panes []guardedPane) {
+	panels := c.Roster.PanelsByPane()
 	for _, record := range bus.Own[api.PaneRecord](c.Bus) {
 		if record.RepoID == 0 || record.Moved != nil {
 			continue
 		}
 		pane := guardedPane{PaneRecord: record}
 		var ended []api.PanelRecord
-		for _, held := range c.Roster.Panels(record.ID) {
+		for _, held := range panels[record.ID] {
 			panel := held.Value
 			pane.commands += panel.Activity.Finished
 			if _, isWorker := c.Panes.WorkerIn(panel.ID); isWorker || !checkpoint.IsAgent(panel) {

@@ -58,6 +58,8 @@ type Fleet struct {
 	// changing is held, before mu, through each change of the settings or the run.
 	changing sync.Mutex
 
+	attention attention
+
 	mu       sync.Mutex
 	settings settings
 	// damaged says that the stored settings were unreadable and have not been replaced.
@@ -149,6 +151,7 @@ func (f *Fleet) Register(h api.Handlers) {
 	api.WorkspaceRevoke.Serve(h, f.revoke)
 	api.WebPair.Serve(h, f.newPairingCode)
 	api.PeerHello.Serve(h, f.answerHello)
+	api.PeerBeat.ServeStream(h, beat)
 	api.PeerJournal.ServeStream(h, f.exportJournal)
 }
 

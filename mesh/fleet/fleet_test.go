@@ -77,6 +77,18 @@ func TestSilentPeer(t *testing.T) {
 	eventually(t, "it heals", func() bool { return laptop.has(pane) && laptop.linkEvents() == "machine.up machine.down machine.up" })
 }
 
+func TestQuickKeepAlivesAreOnlyForSomebodyWhoLooks(t *testing.T) {
+	net, laptop, devbox := pair(t)
+	done := laptop.Attend()
+	defer done()
+	eventually(t, "the laptop asks for them", func() bool { return devbox.beats.Load() > 0 })
+	if laptop.beats.Load() > 0 {
+		t.Error("the machine at rest asked too")
+	}
+	net.Partition("devbox")
+	eventually(t, "devbox is missed", func() bool { return laptop.Locate(devbox.id()).Stale })
+}
+
 func TestAPulseIsOfOneRun(t *testing.T) {
 	_, laptop, devbox := pair(t)
 	current := func() (pulse wire.Pulse) {
@@ -112,12 +124,6 @@ func TestALargeMeshStillNoticesWhoGoes(t *testing.T) {
 	laptop.join(net, "laptop", "")
 	devbox := fresh(t).join(net, "devbox", "")
 	laptop.follows(devbox)
-	laptop.mu.Lock()
-	if l := laptop.machines[devbox.id()].link; l != nil && !l.quiet {
-		t.Error("the journal was asked for with a keep-alive each second")
-	}
-	laptop.mu.Unlock()
-
 	net.Partition("devbox")
 	eventually(t, "devbox is missed", func() bool { return laptop.Locate(devbox.id()).Stale })
 	pane := devbox.addPane("meanwhile")

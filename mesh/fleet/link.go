@@ -15,13 +15,6 @@ import (
 // patience keeps a command aimed at a stopped machine under 5 s.
 const patience = 3500 * time.Millisecond
 
-// A keep-alive each second from every peer is most of what a large mesh costs at rest. So beyond
-// smallMesh peers a journal sends one each slowBeat, and a hint that a peer has gone is checked at once.
-const (
-	smallMesh = 10
-	slowBeat  = 12 * time.Second
-)
-
 // How long a link rests between tries. News from the tailnet, the gossip or the peer ends a rest.
 const (
 	firstRest   = 100 * time.Millisecond
@@ -55,9 +48,7 @@ type link struct {
 	// following says that it answers and that all that can be copied has been.
 	following bool
 	// err is why it does not answer, or why its journal is not being copied.
-	err error
-	// quiet says that its journal was asked for with slowBeat.
-	quiet   bool
+	err     error
 	peerRun string
 	nudged  time.Time
 	rest    time.Duration
@@ -174,13 +165,13 @@ func (l *link) follow(ctx context.Context, hello *api.Hello) {
 	f, journal := l.fleet, l.fleet.cfg.Bus
 	origin, full := hello.MachineID, !hello.Guest
 	f.mu.Lock()
-	if l.quiet = len(f.machines) > smallMesh; l.quiet {
-		ctx = wire.WithBeat(ctx, slowBeat)
+	if full && len(f.machines) <= smallMesh {
+		l.run.running.Go(func() { l.heed(ctx) })
 	}
 	f.mu.Unlock()
 	var err error
 	if full {
-		_, err = api.PeerJournal.Open(ctx, l.client, &api.PeerJournalRequest{After: journal.Position(origin)}, api.IO{
+		_, err = api.PeerJournal.Open(wire.WithBeat(ctx, slowBeat), l.client, &api.PeerJournalRequest{After: journal.Position(origin)}, api.IO{
 			Item: api.Items(func(batch api.Batch) error { return l.take(ctx, origin, batch) }),
 		})
 	}
@@ -266,8 +257,8 @@ func (l *link) see(d mesh.Device) {
 		l.rest = 0
 		l.retry()
 	case l.machine == nil:
-	case l.quiet != (len(l.fleet.machines) > smallMesh), l.quiet && (old.Online && !d.Online || old.Alive && !d.Alive):
-		l.quiet = len(l.fleet.machines) > smallMesh
+	case old.Online && !d.Online, old.Alive && !d.Alive:
+		// A hint that it has gone is checked at once.
 		l.abort()
 		l.retry()
 	}

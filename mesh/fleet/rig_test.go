@@ -35,6 +35,8 @@ type daemon struct {
 	handlers api.Handlers
 	close    func()
 	reloads  atomic.Int32
+	// beats counts the calls of `peer beat`.
+	beats atomic.Int32
 	// hello, if set, edits what the daemon says of itself.
 	hello atomic.Pointer[func(*api.Hello)]
 }
@@ -71,6 +73,9 @@ type guarded struct{ *daemon }
 func (g guarded) Call(ctx context.Context, c *api.Command, req api.Request, res api.Result, s api.IO) error {
 	if v, _ := api.VisitorOf(ctx); v.Access == api.Read && c.Access != api.Read {
 		return api.Errorf(api.CodeForbidden, "%s needs full access", c.Name)
+	}
+	if c == api.PeerBeat.Command {
+		g.beats.Add(1)
 	}
 	err := g.handlers.Call(ctx, c, req, res, s)
 	if hello, ok := res.(*api.Hello); ok && g.hello.Load() != nil {

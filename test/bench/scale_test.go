@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,28 +43,55 @@ func cpuTime(b *testing.B, pid int) time.Duration {
 	return time.Duration(user+system) * 10 * time.Millisecond
 }
 
-// BenchmarkIdle puts all 200 shells on one machine of three, and reports the costliest daemon and that machine's keeper.
+// wakeUps counts how often the threads of a process have gone to sleep, and so have been woken.
+func wakeUps(pid int) (total int) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+	for _, thread := range threads {
+		status, _ := os.ReadFile(thread)
+		_, rest, _ := strings.Cut(string(status), "\nvoluntary_ctxt_switches:")
+		var count int
+		_, _ = fmt.Sscan(rest, &count) // A thread that has just ended counts for nothing.
+		total += count
+	}
+	return total
+}
+
+// atRest returns the percentage of a core that each process takes, and its wake-ups a second.
+func atRest(b *testing.B, span time.Duration, pids []int) (cpu, wakes []float64) {
+	for _, pid := range pids {
+		cpu = append(cpu, cpuTime(b, pid).Seconds())
+		wakes = append(wakes, float64(wakeUps(pid)))
+	}
+	time.Sleep(span)
+	for i, pid := range pids {
+		cpu[i] = 100 * (cpuTime(b, pid).Seconds() - cpu[i]) / span.Seconds()
+		wakes[i] = (float64(wakeUps(pid)) - wakes[i]) / span.Seconds()
+	}
+	return cpu, wakes
+}
+
+// BenchmarkIdle puts all 200 shells on one machine of three, which has a standby. It reports the costliest daemon and that
+// machine's keeper, over the two minutes in which the collector runs once and each tunnel gets new keys.
 func BenchmarkIdle(b *testing.B) {
 	w := harness.Mesh(b, "laptop", "devbox", "spare")
-	addPanes(b, w.Machines[1], 200, "")
-	time.Sleep(15 * time.Second)
-	pids := []int{w.Machines[1].KeeperPID()}
+	w.Machines[0].OK("standby", "devbox")
+	addPanes(b, w.Machines[0], 200, "")
+	time.Sleep(30 * time.Second)
+	pids := []int{w.Machines[0].KeeperPID()}
 	for _, m := range w.Machines {
 		pids = append(pids, m.DaemonPID())
 	}
-	var cpu, memory []float64
+	cpu, wakes := atRest(b, 2*time.Minute, pids)
+	var memory []float64
 	for _, pid := range pids {
-		cpu = append(cpu, cpuTime(b, pid).Seconds())
-	}
-	const span = time.Minute
-	time.Sleep(span)
-	for i, pid := range pids {
-		cpu[i], memory = 100*(cpuTime(b, pid).Seconds()-cpu[i])/span.Seconds(), append(memory, residentMB(b, pid))
+		memory = append(memory, residentMB(b, pid))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(slices.Max(cpu[1:]), "daemon-%core")
+	b.ReportMetric(slices.Max(wakes[1:]), "daemon-wake-ups/s")
 	b.ReportMetric(slices.Max(memory[1:]), "daemon-MB")
 	b.ReportMetric(cpu[0], "keeper-%core")
+	b.ReportMetric(wakes[0], "keeper-wake-ups/s")
 	b.ReportMetric(memory[0], "keeper-MB")
 }
 
@@ -112,7 +140,17 @@ func BenchmarkFiftyMachines(b *testing.B) {
 		}
 	}
 	agree(0)
-	time.Sleep(15 * time.Second)
+	time.Sleep(30 * time.Second)
+	var pids []int
+	for _, m := range w.Machines {
+		pids = append(pids, m.DaemonPID())
+	}
+	cpu, _ := atRest(b, time.Minute, pids)
+	var all float64
+	for _, share := range cpu {
+		all += share
+	}
+	b.ReportMetric(all/2, "%-of-two-cores")
 	list := func(m *harness.Machine) func() { return func() { run(b, m.Command(b.Context(), "panes", "list")) } }
 	ours, theirs := medians(100, list(w.Machines[0]), list(alone))
 	compare(b, "one-pane", ours, theirs)

@@ -57,7 +57,7 @@ func (l limited) Call(ctx context.Context, cmd *api.Command, req api.Request, re
 
 func isVital(cmd *api.Command) bool {
 	switch cmd {
-	case api.DaemonStatus.Command, api.DaemonStop.Command, api.PeerHello.Command, api.PeerJournal.Command:
+	case api.DaemonStatus.Command, api.DaemonStop.Command, api.PeerHello.Command, api.PeerJournal.Command, api.PeerBeat.Command:
 		return true
 	}
 	return false

@@ -105,3 +105,48 @@ func FuzzPrices(f *testing.F) {
 		}
 	})
 }
+
+// FuzzEveryFormat demands that any file can be read in every way, and that its pages lead back to its start.
+func FuzzEveryFormat(f *testing.F) {
+	formats := []string{Claude, Codex, Cursor, Gemini, Copilot, OpenCode}
+	for format, text := range []string{
+		claudeUser("/w") + claudeReply("a", "one", 5) + `{"type":"queue-operation","operation":"enqueue","content":"next","timestamp":"2027-01-15T10:00:00Z"}` + "\n",
+		codex("session_meta", `"id":"s","cwd":"/w"`) + codex("response_item", `"type":"function_call","name":"shell","call_id":"c","arguments":"{\"command\":[\"ls\"]}"`) +
+			codex("response_item", `"type":"function_call_output","call_id":"c","output":"one"`),
+		`{"role":"user","message":{"content":[{"type":"text","text":"<user_query>one</user_query>"}]}}` + "\n",
+		`{"sessionId":"s"}` + "\n" + `{"id":"1","type":"user","content":[{"text":"one"}]}` + "\n" + `{"id":"2","type":"gemini","content":"two","toolCalls":[{"name":"ls"}]}` + "\n",
+		`{"type":"user.message","data":{"content":"one"}}` + "\n" + `{"type":"assistant.message","data":{"content":"two","toolRequests":[{"name":"ls"}]}}` + "\n",
+		`{"type":"user","text":"one"}` + "\n" + `{"type":"assistant","content":[{"type":"text","text":"two"}]}` + "\n",
+	} {
+		f.Add(text, uint8(format))
+	}
+	f.Fuzz(func(t *testing.T, text string, which uint8) {
+		format, path := formats[int(which)%len(formats)], appendTo(t, t.TempDir()+"/c.jsonl", text)
+		since := time.Unix(0, 0)
+		EndingOf(format, path, func(string) bool { return true })
+		Unread(format, path, since, Queued(path, since))
+		PromptsSince(format, path, since)
+		Rejection(path, since)
+		var copied strings.Builder
+		if _, err := CopyUntil(&copied, strings.NewReader(text), format, time.Now()); err != nil || !strings.HasPrefix(text, copied.String()) {
+			t.Errorf("the beginning is %q (%v)", copied.String(), err)
+		}
+		if err := Log(Dirs{}, format, path, func(api.LogEntry) {}); err != nil {
+			// It goes on from a part that is missing.
+			return
+		}
+		if _, _, err := Search(Dirs{}, format, path, []string{"one"}); err != nil {
+			t.Error(err)
+		}
+		pager := Pager{Format: format, Path: path}
+		for before := int64(0); ; {
+			page, err := pager.Page(before, 1)
+			if err != nil || before > 0 && page.Start >= before {
+				t.Fatalf("the page before %d starts at %d: %v", before, page.Start, err)
+			}
+			if before = page.Start; before == 0 {
+				return
+			}
+		}
+	})
+}

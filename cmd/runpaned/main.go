@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -89,6 +90,8 @@ func runDaemon(ctx context.Context, dir datadir.Dir) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(mesh.MemoryLimit)
 	}
+	// Tailscale links the profiler, whose samples take megabytes and which nothing here can read.
+	runtime.MemProfileRate = 0
 	program, err := os.Executable()
 	if err != nil {
 		return err

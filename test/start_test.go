@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -203,6 +205,9 @@ func startWithArguments(r startRig) {
 	p.Type("\x1c")
 	p.AwaitText("runpane attach echo")
 	r.same(p.ExitCode(), 0)
+	// An argument may be a token, and the journal is copied to every machine.
+	blocks, _ := filepath.Glob(r.owner.Dir.Join("journal/store/jetstream/*/streams/journal/msgs/*.blk"))
+	r.same([]bool{len(blocks) > 0, slices.ContainsFunc(blocks, func(path string) bool { return strings.Contains(r.owner.Read(path), "two words") })}, "[true false]")
 
 	r.user.OK("panes", "archive", "--pane", "echo", "--force", "--yes")
 	r.user.OK("panes", "restore", "--pane", "echo", "--yes")

@@ -191,9 +191,9 @@ func (s *Set) planAgent(ctx context.Context, l *Launch, rules *catalog.Entry, pr
 		FullAccess:  options.FullAccess || chosen.Agents.FullAccess && rules.FullAccessArgs != nil && program.Permissions == nil && !rules.SetsMode(own),
 		Permissions: program.Permissions,
 	}
-	// The command goes into the journal, which other machines read. What was typed into a shell stays out of it.
+	// The command goes into the journal, which other machines read. Arguments that were typed may hold a token, and stay out of it.
 	public := *rules
-	public.Always = rules.Always[:len(rules.Always)-len(program.HandArgs)]
+	public.Always = rules.Always[:len(rules.Always)-len(own)]
 	shown, err := public.Args(wanted)
 	if err != nil {
 		return err

@@ -22,7 +22,9 @@ func TestABraidIsOneStream(t *testing.T) {
 	rand.Read(sent)
 	// The first byte must not be taken for the mark of a packed connection.
 	sent[0] = 'x'
-	go func() { _, _ = io.CopyBuffer(c, struct{ io.Reader }{bytes.NewReader(sent)}, make([]byte, 3*strandRun-1)) }()
+	go func() {
+		_, _ = io.CopyBuffer(c, struct{ io.Reader }{bytes.NewReader(sent)}, make([]byte, 3*strandRun-1))
+	}()
 	echoed := make([]byte, len(sent))
 	if _, err := io.ReadFull(c, echoed); err != nil || !bytes.Equal(echoed, sent) {
 		t.Errorf("the echo differs: %v", err)

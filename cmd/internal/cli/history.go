@@ -77,6 +77,6 @@ func (l *logPrinter) endJSON(rest string, fields any) error {
 
 func indentedJSON(v any) []byte {
 	var text bytes.Buffer
-	_ = writeJSON(&text, v) // Results always encode.
+	_ = encodeJSON(&text, v) // Results always encode.
 	return text.Bytes()
 }

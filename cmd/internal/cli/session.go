@@ -115,9 +115,9 @@ func (s *session) printOrFail(res api.Result, err error) error {
 	return s.print(res)
 }
 
-func (s *session) printJSON(v any) error { return writeJSON(s.Out, v) }
+func (s *session) printJSON(v any) error { return encodeJSON(s.Out, v) }
 
-func writeJSON(w io.Writer, v any) error {
+func encodeJSON(w io.Writer, v any) error {
 	e := json.NewEncoder(w)
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)

@@ -129,7 +129,6 @@ func BenchmarkCopySyncs(b *testing.B) {
 		b.Fatal(err)
 	}
 	syncs := regexp.MustCompile(`(?m)^\d+ +\w*sync\w*\(.*`).FindAllString(string(trace), -1)
-	b.Log("\n" + strings.Join(syncs, "\n"))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(len(syncs)), "syncs")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"panemesh/agent/transcript"
 	"panemesh/api"
 	"panemesh/test/harness"
 	"panemesh/test/standin"
@@ -73,18 +74,19 @@ func BenchmarkGrowthOfChanges(b *testing.B) {
 	growthOf(b, "review", both, 5, diff(api.DiffOrder{}))
 }
 
-// The conversations are of one Pane, and have 500 KB each.
+// The conversations are Claude Code's, of one Pane, and have 500 KB each.
 func BenchmarkGrowthOfConversations(b *testing.B) {
-	agent := standin.Install(b, b.TempDir(), standin.Cursor)
-	message := func(role, text string) string {
-		return fmt.Sprintf(`{"role":%q,"message":{"content":[{"type":"text","text":%q}]}}`+"\n", role, text)
-	}
-	said := strings.Repeat(message("user", "go on")+message("assistant", text(logLine, 2000)), 240) + message("assistant", "the marmalade is done")
 	both := twoSizes(b, 10, func(s sized) {
-		s.startAgent(agent.Path, "cursor", 0)
-		folders, _ := filepath.Glob(s.Path(".cursor/projects/*/agent-transcripts"))
+		s.OK("repos", "add", "--path", s.Repo("app"), "--yes")
+		s.OK("panes", "create", "--repo", "app", "--name", "task", "--tool-command", "cat", "--yes")
+		worktree := listPanes(s.Machine).Panes[0].WorktreePath
 		for i := range s.n {
-			s.Write(fmt.Sprintf("%s/earlier-%d/earlier-%[2]d.jsonl", folders[0], i), said)
+			id := transcript.IDFrom(fmt.Sprint(i))
+			message := func(role, text string) string {
+				return fmt.Sprintf(`{"type":%q,"sessionId":%q,"cwd":%q,"message":{"content":[{"type":"text","text":%q}]}}`+"\n", role, id, worktree, text)
+			}
+			said := strings.Repeat(message("user", "go on")+message("assistant", text(logLine, 2000)), 200) + message("assistant", "the marmalade is done")
+			s.Write(".claude/projects/task/"+id+".jsonl", said)
 		}
 	})
 	growthOf(b, "find", both, 3, allOf(func(s sized) {

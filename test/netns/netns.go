@@ -32,37 +32,23 @@ const (
 // Where no namespace can be made the test is skipped, or under CI fails.
 func Enter(t *testing.T) bool {
 	t.Helper()
-	switch os.Getenv(stageVariable) {
-	case stageReady:
+	if os.Getenv(stageVariable) == stageReady {
 		return true
-	case stageNew:
-		t.Fatalf("bring loopback up: %v", raiseLoopback())
-	}
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
 	}
 	args := []string{"-test.v", "-test.run=" + runPattern(t.Name(), flagValue("test.run"))}
 	if deadline, ok := t.Deadline(); ok {
 		// It must run out first, so that its stacks are the ones shown.
 		args = append(args, "-test.timeout="+(time.Until(deadline)*19/20).String())
 	}
-	args = append(args, passedFlags()...)
-	var output bytes.Buffer
-	started, err := isolated(func() *exec.Cmd {
-		cmd := exec.Command(self, args...)
-		cmd.Env = append(os.Environ(), stageVariable+"="+stageNew)
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
-		return cmd
-	})
-	text := indented(output.String())
+	output, started, err := runInside(t, append(args, passedFlags()...)...)
+	text := indented(output)
 	switch {
 	case !started:
 		Skip(t, "no network namespace can be made here: "+err.Error())
 	case err != nil && strings.Contains(text, "bring loopback up: "):
 		Skip(t, "the network namespace cannot be used here:"+text)
 	case err != nil:
-		t.Errorf("in the network namespace: %v%s", err, indented(failuresIn(output.String())))
+		t.Errorf("in the network namespace: %v%s", err, indented(failuresIn(output)))
 	case strings.Contains(text, "--- SKIP: "+t.Name()+" "):
 		t.Skip(text)
 	case !strings.Contains(text, "--- PASS: "+t.Name()+" "):
@@ -71,6 +57,25 @@ func Enter(t *testing.T) bool {
 		t.Log(text)
 	}
 	return false
+}
+
+// runInside runs this test program again in a new namespace.
+func runInside(t testing.TB, args ...string) (printed string, started bool, err error) {
+	if os.Getenv(stageVariable) == stageNew {
+		t.Fatalf("bring loopback up: %v", raiseLoopback())
+	}
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var output bytes.Buffer
+	started, err = isolated(func() *exec.Cmd {
+		cmd := exec.Command(self, args...)
+		cmd.Env = append(os.Environ(), stageVariable+"="+stageNew)
+		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
+		return cmd
+	})
+	return output.String(), started, err
 }
 
 // indented keeps go test from taking the inner results for its own.

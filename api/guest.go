@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"sync"
 )
 
 // IsGuest reports whether a request is that of a peer with read access. A guest gets
@@ -20,12 +21,12 @@ type Private interface {
 	Redact()
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN._:-]+( |$)`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN._:-]+( |$)`) })
 
 // guestTitle is a title's first word. One that nobody chose is the start of a command
 // line, and stays so when the panel has long been running something else.
 func guestTitle(title string) string {
-	switch word := plainWord.FindString(title); word {
+	switch word := plainWord().FindString(title); word {
 	case title:
 		return title
 	case "":

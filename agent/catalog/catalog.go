@@ -62,7 +62,12 @@ func (c *Catalog) Get(name string) *Entry { return c.entries[name] }
 // Names lists the agents in alphabetical order.
 func (c *Catalog) Names() []string { return slices.Clone(c.names) }
 
-var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
+// lazyPattern compiles at the first use, since every command links this package.
+func lazyPattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+var validName = lazyPattern(`^[a-z0-9][a-z0-9_-]*$`)
 
 func (c *Catalog) overlay(path string, data []byte) (*Catalog, error) {
 	var values map[string]Entry
@@ -73,7 +78,7 @@ func (c *Catalog) overlay(path string, data []byte) (*Catalog, error) {
 	next := &Catalog{entries: map[string]*Entry{}}
 	maps.Copy(next.entries, c.entries)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if !validName.MatchString(name) {
+		if !validName().MatchString(name) {
 			return nil, file.Errorf([]string{name}, "the agent name %q may hold only lower-case letters, digits, - and _", name)
 		}
 		e := Entry{Name: name, Title: name, Programs: []string{name}, InterruptKey: "\x1b", SubmitKey: "\r", BusySubmitKey: "\r", Pick: PickArrows}

@@ -135,7 +135,7 @@ func (v *view) dialog(rule *Rule) Dialog {
 		if strings.Trim(v.rows[i].text, frame+"─╌━▔╭╮╰╯┌┐└┘") == "" {
 			continue
 		}
-		if len(lines) == 0 || opening == len(lines) && v.rows[i].y == v.rows[i-1].y+1 && !selectedRow.MatchString(v.rows[i].text) {
+		if len(lines) == 0 || opening == len(lines) && v.rows[i].y == v.rows[i-1].y+1 && !selectedRow().MatchString(v.rows[i].text) {
 			opening++
 		}
 		lines = append(lines, v.textFrom(i, 0))
@@ -172,7 +172,7 @@ func (v *view) dialogStart(rule *Rule) int {
 		// A form has paragraphs of its own, so only a rule or a wider gap sets it off.
 		isStart = func() bool {
 			setOff := v.rows[i].y-v.rows[i-1].y > 2 || v.entry.Border.match(v.rows[i].text)
-			return setOff && len(v.rows)-i > hintRows && !boxRow.MatchString(v.rows[i].text)
+			return setOff && len(v.rows)-i > hintRows && !boxRow().MatchString(v.rows[i].text)
 		}
 	}
 	for i > 0 && !isStart() {

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -115,7 +114,7 @@ func (e *Entry) unable(purpose, key string) error {
 		WithNext("leave that out, or set %s under [%s] in %s in the data directory", key, e.Name, FileName)
 }
 
-var commandWord = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+var commandWord = lazyPattern(`^[a-z][a-z0-9_-]*$`)
 
 // shield keeps a prompt from being read as a shell command, a flag or a
 // subcommand. Claude Code looks for subcommands even after "--", and a list of
@@ -125,7 +124,7 @@ func (e *Entry) shield(prompt string) string {
 	case e.BangRunsShell && strings.HasPrefix(prompt, "!"):
 		return " " + prompt
 	case !slices.Contains(e.PromptArgs, slot):
-	case commandWord.MatchString(prompt):
+	case commandWord().MatchString(prompt):
 		return prompt + " "
 	case strings.HasPrefix(prompt, "-") && !slices.Contains(e.PromptArgs, "--"):
 		return " " + prompt

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,12 +26,12 @@ type item struct {
 const selectionMarks = "❯›»>●→"
 
 var (
-	selectedRow = regexp.MustCompile(`^[ │┃]*[` + selectionMarks + `] +`)
-	numberedRow = regexp.MustCompile(`^([ │┃]*(?:[` + selectionMarks + `↑↓] +)?)(\d{1,2})\. +`)
-	tickBox     = regexp.MustCompile(`^\[([ x✔✓])\] +`)
-	boxRow      = regexp.MustCompile(`^[ │┃` + selectionMarks + `]*(\d+\. +)?\[[ x✔✓]\] `)
+	selectedRow = lazyPattern(`^[ │┃]*[` + selectionMarks + `] +`)
+	numberedRow = lazyPattern(`^([ │┃]*(?:[` + selectionMarks + `↑↓] +)?)(\d{1,2})\. +`)
+	tickBox     = lazyPattern(`^\[([ x✔✓])\] +`)
+	boxRow      = lazyPattern(`^[ │┃` + selectionMarks + `]*(\d+\. +)?\[[ x✔✓]\] `)
 	// A cell is a run of words with no more than one space between them.
-	cell = regexp.MustCompile(`[^ │┃]+(?: [^ │┃]+)*`)
+	cell = lazyPattern(`[^ │┃]+(?: [^ │┃]+)*`)
 )
 
 const (
@@ -66,7 +65,7 @@ func (v *view) menu(rule *Rule) menu {
 // prompts in the same way, but those are higher up.
 func (v *view) findList() menu {
 	for i := len(v.rows) - 1; i >= max(0, len(v.rows)-menuRows); i-- {
-		mark := selectedRow.FindString(v.rows[i].text)
+		mark := selectedRow().FindString(v.rows[i].text)
 		if mark == "" && !v.selectedByColour(i) {
 			continue
 		}
@@ -93,7 +92,7 @@ func (v *view) findList() menu {
 
 // selectedByColour reports whether a row is a numbered choice whose number has the colour of the bar beside it.
 func (v *view) selectedByColour(i int) bool {
-	found := numberedRow.FindStringSubmatch(v.rows[i].text)
+	found := numberedRow().FindStringSubmatch(v.rows[i].text)
 	if !v.entry.MarksByColour || found == nil {
 		return false
 	}
@@ -106,7 +105,7 @@ func (v *view) selectedByColour(i int) bool {
 // boxAbove returns the nearest row of the same paragraph that has a box to tick, or -1.
 func (v *view) boxAbove(i int) int {
 	for i--; i >= 0 && v.rows[i].y+1 == v.rows[i+1].y; i-- {
-		if boxRow.MatchString(v.rows[i].text) {
+		if boxRow().MatchString(v.rows[i].text) {
 			return i
 		}
 	}
@@ -131,7 +130,7 @@ func (v *view) isSubmitRow(i int) bool {
 // numberedItems finds the rows whose numbers count on from the anchor's, and line up with it.
 func (v *view) numberedItems(anchor int) []item {
 	parse := func(i int) (it item, numberColumn int) {
-		m := numberedRow.FindStringSubmatch(v.rows[i].text)
+		m := numberedRow().FindStringSubmatch(v.rows[i].text)
 		if m == nil {
 			return item{}, -1
 		}
@@ -187,7 +186,7 @@ func (v *view) readItems(items []item, selectedRow int) menu {
 	beside := v.descriptionColumn(items)
 	for n, it := range items {
 		c := Choice{Number: it.number, Label: v.textFrom(it.row, it.column), Selected: it.row == selectedRow}
-		if box := tickBox.FindStringSubmatch(c.Label); box != nil {
+		if box := tickBox().FindStringSubmatch(c.Label); box != nil {
 			c.HasBox = true
 			c.Ticked = box[1] != " "
 			c.Label = c.Label[len(box[0]):]
@@ -233,7 +232,7 @@ func (v *view) descriptionColumn(items []item) int {
 // cellColumns lists where the text of an item's row goes on after a gap.
 func (v *view) cellColumns(it item) (columns []int) {
 	text := v.rows[it.row].text
-	for _, span := range cell.FindAllStringIndex(text, -1) {
+	for _, span := range cell().FindAllStringIndex(text, -1) {
 		if column := utf8.RuneCountInString(text[:span[0]]); column > it.column+utf8.RuneCountInString(current+" ") {
 			columns = append(columns, column)
 		}
@@ -257,7 +256,7 @@ func (v *view) wraps(i, column int) bool {
 	return alike(below[column].Style, above[column].Style) || alike(below[column].Style, above[end-1].Style)
 }
 
-var brokenAtHyphen = regexp.MustCompile(`\pL-$`)
+var brokenAtHyphen = lazyPattern(`\pL-$`)
 
 // unwrap adds a row to the text that came before it, with a space unless a word was broken.
 func (v *view) unwrap(text string, i int) string {
@@ -265,7 +264,7 @@ func (v *view) unwrap(text string, i int) string {
 	word, _, _ := strings.Cut(more, " ")
 	joined := text[strings.LastIndexByte(text, ' ')+1:] + word
 	room := len(v.term.Cells(v.rows[i].y)) - v.indent(i)
-	if text == "" || brokenAtHyphen.MatchString(text) || utf8.RuneCountInString(joined) > room {
+	if text == "" || brokenAtHyphen().MatchString(text) || utf8.RuneCountInString(joined) > room {
 		return text + more
 	}
 	return text + " " + more
@@ -282,9 +281,9 @@ func (v *view) rowMenu(pattern Pattern) menu {
 		part := pattern.group(r.text)
 		offset := strings.Index(r.text, part)
 		cells := v.term.Cells(r.y)
-		for n, span := range cell.FindAllStringIndex(part, -1) {
+		for n, span := range cell().FindAllStringIndex(part, -1) {
 			label := part[span[0]:span[1]]
-			mark := selectedRow.FindString(label)
+			mark := selectedRow().FindString(label)
 			style := cells[min(len(cells)-1, utf8.RuneCountInString(r.text[:offset+span[0]]))].Style
 			tinted := style.Bg != cells[min(len(cells)-1, max(0, v.indent(i)-2))].Style.Bg || style.Attrs&screen.Inverse != 0
 			m.choices = append(m.choices, Choice{Number: n + 1, Label: label[len(mark):], Selected: mark != "" || tinted})

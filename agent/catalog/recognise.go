@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -61,10 +60,10 @@ func (c *Catalog) find(is func(*Entry) bool) *Entry {
 
 var (
 	// Both are launchers. An interpreter runs a script or a package, rather than a command.
-	interpreter = regexp.MustCompile(`^(node|nodejs|bun|deno|python[\d.]*|npx|bunx|npm|pnpm|yarn|uvx)$`)
-	launcher    = regexp.MustCompile(`^((ba|da|z|k|fi)?sh|env|exec|command|nice|nohup)$`)
-	assignment  = regexp.MustCompile(`^\w+=`)
-	nameSuffix  = regexp.MustCompile(`(\.(exe|js|mjs|cjs|ts|py|sh)|@[^@]*)$`)
+	interpreter = lazyPattern(`^(node|nodejs|bun|deno|python[\d.]*|npx|bunx|npm|pnpm|yarn|uvx)$`)
+	launcher    = lazyPattern(`^((ba|da|z|k|fi)?sh|env|exec|command|nice|nohup)$`)
+	assignment  = lazyPattern(`^\w+=`)
+	nameSuffix  = lazyPattern(`(\.(exe|js|mjs|cjs|ts|py|sh)|@[^@]*)$`)
 
 	// The launchers' subcommands, and their flags whose value is the next argument.
 	launcherVerbs = []string{"run", "dlx", "x"}
@@ -77,11 +76,11 @@ func unwrap(argv []string) (program string, interpreted bool) {
 		arg := argv[0]
 		argv = argv[1:]
 		switch {
-		case interpreter.MatchString(path.Base(arg)):
+		case interpreter().MatchString(path.Base(arg)):
 			launched, interpreted = true, true
-		case launcher.MatchString(path.Base(arg)):
+		case launcher().MatchString(path.Base(arg)):
 			launched = true
-		case assignment.MatchString(arg):
+		case assignment().MatchString(arg):
 		case !launched:
 			// A program that sets its title leaves all its words in the first argument.
 			if words := strings.Fields(arg); len(words) > 1 && !strings.Contains(words[0], "/") {
@@ -100,4 +99,4 @@ func unwrap(argv []string) (program string, interpreted bool) {
 	return "", false
 }
 
-func programName(file string) string { return nameSuffix.ReplaceAllString(path.Base(file), "") }
+func programName(file string) string { return nameSuffix().ReplaceAllString(path.Base(file), "") }

@@ -2,17 +2,16 @@ package catalog
 
 import (
 	"fmt"
-	"regexp"
 
 	"golang.org/x/mod/semver"
 )
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
+var versionNumber = lazyPattern(`\d+\.\d+\.\d+`)
 
 // Untested takes what the agent prints for --version. It says so if that is newer than
 // the tested version, or of an earlier major one, whose flags may differ.
 func (e *Entry) Untested(printed string) string {
-	installed := versionNumber.FindString(printed)
+	installed := versionNumber().FindString(printed)
 	switch {
 	case e.Tested == "", installed == "":
 		return ""

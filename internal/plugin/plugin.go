@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"panemesh/api"
@@ -119,7 +120,7 @@ func (s script) program(file *tomlfile.File, key ...string) (api.PluginProgram, 
 	return api.PluginProgram{Run: s.Run, Timeout: api.MillisOf(cmp.Or(s.Timeout.Duration, defaultTimeout))}, nil
 }
 
-var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`) })
 
 const nameRule = "takes 1 to 64 letters, digits, underscores or hyphens"
 
@@ -128,7 +129,7 @@ func Parse(path string, text []byte, others []api.Plugin) (api.Plugin, error) {
 	name, _ := NameOf(path)
 	p := api.Plugin{Name: name, Path: path, Commands: []api.PluginProgram{}, Hooks: []api.PluginProgram{}}
 	switch {
-	case !plainName.MatchString(name):
+	case !plainName().MatchString(name):
 		return p, api.Errorf(api.CodeInvalid, "%s: a plugin's name %s", path, nameRule)
 	case slices.ContainsFunc(others, func(other api.Plugin) bool { return other.Name == name }):
 		return p, api.Errorf(api.CodeConflict, "%s: another file has this name, in other letter case", path)
@@ -183,7 +184,7 @@ func Parse(path string, text []byte, others []api.Plugin) (api.Plugin, error) {
 func nameFault(name string, plugins []api.Plugin) string {
 	builtin := slices.ContainsFunc(api.Commands(), func(c *api.Command) bool { return strings.Fields(c.Name)[0] == name })
 	switch other, _, taken := Command(plugins, name); {
-	case !plainName.MatchString(name):
+	case !plainName().MatchString(name):
 		return nameRule
 	case builtin:
 		return "is one of runpane's own"

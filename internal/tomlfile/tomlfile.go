@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -52,12 +53,12 @@ func Decode(path string, data []byte, v any) (*File, error) {
 	return f, nil
 }
 
-var wrongType = regexp.MustCompile(`^cannot decode TOML (.*) into .* of type (\S+)$`)
+var wrongType = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^cannot decode TOML (.*) into .* of type (\S+)$`) })
 
 // plainly rewords the decoder's message without the names of Go's types.
 func plainly(message string) string {
 	message = strings.TrimPrefix(message, "toml: ")
-	m := wrongType.FindStringSubmatch(message)
+	m := wrongType().FindStringSubmatch(message)
 	if m == nil {
 		return message
 	}

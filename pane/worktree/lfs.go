@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"panemesh/api"
 	"panemesh/internal/datadir"
@@ -19,7 +20,9 @@ type LargeFile struct {
 	Name string
 }
 
-var lfsPointer = regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+\n`)
+var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+\n`)
+})
 
 // LargeStore returns the folder of a repository's LFS objects, which need not exist.
 func (g Git) LargeStore(ctx context.Context, dir string) (string, error) {
@@ -103,7 +106,7 @@ func (g Git) pointers(ctx context.Context, dir string, objects []string) (files 
 	out, err := g.with(ctx, dir, extra{stdin: lines(small)}, "cat-file", "--batch="+mark+"%(rest)")
 	for blob := range strings.SplitSeq(out, mark) {
 		name, content, _ := strings.Cut(blob, "\n")
-		if found := lfsPointer.FindStringSubmatch(content); found != nil {
+		if found := lfsPointer().FindStringSubmatch(content); found != nil {
 			files = append(files, LargeFile{OID: found[1], Name: name})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,18 @@ func run(b *testing.B, cmd *exec.Cmd) string {
 		b.Fatalf("%v: %v\n%s", cmd.Args, err, out)
 	}
 	return strings.TrimSpace(string(out))
+}
+
+// installed returns a way to run a command with an installed copy of runpane, as its peers are.
+// The file that the linker wrote lies in smaller pages, and starts more slowly.
+func installed(b *testing.B, m *harness.Machine, args ...string) func() {
+	program := filepath.Join(b.TempDir(), "runpane")
+	run(b, exec.Command("install", harness.Program(b, "runpane"), program))
+	return func() {
+		cmd := m.Command(b.Context(), args...)
+		cmd.Path = program
+		run(b, cmd)
+	}
 }
 
 // medians times two ways of doing one thing in turns, so that both meet the same load.

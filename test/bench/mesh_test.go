@@ -59,7 +59,7 @@ func (s sshServer) rsync(from, to string) *exec.Cmd {
 }
 
 func execTrue(b *testing.B, laptop *harness.Machine) func() {
-	return func() { run(b, laptop.Command(b.Context(), "workspace", "devbox", "exec", "--", "true")) }
+	return installed(b, laptop, "workspace", "devbox", "exec", "--", "true")
 }
 
 func BenchmarkRemoteTrue(b *testing.B) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -130,15 +129,8 @@ func BenchmarkReadingAScreen(b *testing.B) {
 	file := m.Write("lines.log", text(logLine, 8000))
 	show(m, "t", file)
 	peer.show("t", file)
-	// Like tmux it is an installed copy. The file that the linker wrote lies in smaller pages, and starts more slowly.
-	installed := filepath.Join(b.TempDir(), "runpane")
-	run(b, exec.Command("install", harness.Program(b, "runpane"), installed))
 	ours, theirs := medians(500,
-		func() {
-			cmd := m.Command(b.Context(), "panels", "screen", "--panel", "t")
-			cmd.Path = installed
-			run(b, cmd)
-		},
+		installed(b, m, "panels", "screen", "--panel", "t"),
 		func() { peer.do("capture-pane", "-p", "-t", "t") })
 	compare(b, "tmux", ours, theirs)
 }
@@ -147,7 +139,7 @@ func BenchmarkRunningTrue(b *testing.B) {
 	m, peer := harness.Solo(b), startTmux(b)
 	m.OK("new", "--name", "t", "--cmd", "bash")
 	ours, theirs := medians(200,
-		func() { run(b, m.Command(b.Context(), "run", "t", "true")) },
+		installed(b, m, "run", "t", "true"),
 		func() {
 			peer.do("send-keys", "-t", "first", "true; tmux -S "+peer.socket+" wait-for -S ran", "Enter")
 			peer.do("wait-for", "ran")

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"panemesh/api"
@@ -40,12 +41,14 @@ func (s *session) nameOf(word string) string {
 }
 
 // An id that is part of a path, a ref or a link is left alone.
-var idInText = regexp.MustCompile("(^|[ (])([a-z]+_[0-9a-z]{8}_[0-9a-z]{8})($|[ ,:;)`]|\\.(?: |$))")
+var idInText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("(^|[ (])([a-z]+_[0-9a-z]{8}_[0-9a-z]{8})($|[ ,:;)`]|\\.(?: |$))")
+})
 
 // named puts names in the place of the ids in a message.
 func (p *page) named(text string) string {
-	return idInText.ReplaceAllStringFunc(text, func(match string) string {
-		parts := idInText.FindStringSubmatch(match)
+	return idInText().ReplaceAllStringFunc(text, func(match string) string {
+		parts := idInText().FindStringSubmatch(match)
 		return parts[1] + p.name(parts[2]) + parts[3]
 	})
 }

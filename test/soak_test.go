@@ -36,6 +36,7 @@ func TestSoak(t *testing.T) {
 	t.Parallel()
 	for _, agent := range scenarioAgents {
 		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
 			r, inside := withRealAgentsIn(t, agentclis.Options{})
 			if inside {
 				s := &soak{realAgents: r, t: t}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"panemesh/api"
+	"panemesh/test/agentclis"
 	"panemesh/test/harness"
 	"panemesh/test/standin"
 )
@@ -120,5 +121,44 @@ func TestTakeOverFromTheFirstRelease(t *testing.T) {
 	wantSame(t, laptop.KeeperPID(), before[0])
 	if syscall.Kill(before[1], 0) == nil {
 		t.Error("the shell outlived its terminal")
+	}
+}
+
+// It follows the first step of the changelog, with a real agent in the middle of a turn on each machine.
+func TestUpdateFromTheFirstReleaseWhileAgentsWork(t *testing.T) {
+	needLong(t)
+	t.Parallel()
+	released := harness.Release(t, firstRelease)
+	if !enterAgentNamespace(t) {
+		return
+	}
+	model, mesh := startModel(t), harness.Prepare(t, "laptop", "devbox")
+	for _, m := range mesh.Machines {
+		m.Use(released)
+		m.OK("install", "client", "--bin-dir", m.Path(".local/bin"))
+		m.Use(m.Path(".local/bin"))
+		seedAgents(t, m, model, agentclis.Options{Trusted: []string{m.Path("app")}})
+		publish(t, m, api.Version, "")
+	}
+	mesh.Join()
+	laptop, devbox := mesh.Machine("laptop"), mesh.Machine("devbox")
+	turns := map[string]string{}
+	for agent, m := range map[string]*harness.Machine{agentclis.Claude: devbox, agentclis.Codex: laptop} {
+		addRepo(m, "app")
+		turns[agent] = send(m, readyAgent(m, agent, agent), "[hold:update] before-"+agent).Turn
+		if err := model.WaitFor(t.Context(), "before-"+agent); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	laptop.OK("new", "--machine", "devbox", "--cmd", "runpane update --from ~/releases")
+	laptop.Until("upgrade", "workspace", "list")
+	wantIn(t, laptop.OK("update", "--from", laptop.Path("releases")), "Restarted")
+	laptop.Until(api.Version, "daemon", "status", "--machine", "devbox")
+	model.Release("update")
+	for agent, turn := range turns {
+		wantReply(t, awaitTurn(t, laptop, turn).TurnResult, "before-"+agent)
+		wantReply(t, awaitTurn(t, laptop, send(laptop, agent, "after-"+agent).Turn).TurnResult, "after-"+agent)
+		wantSame(t, []int{model.Count("before-" + agent), model.Count("after-" + agent)}, "[1 1]")
 	}
 }

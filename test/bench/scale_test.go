@@ -126,20 +126,16 @@ func BenchmarkFiftyMachines(b *testing.B) {
 		}
 	}
 	addPanes(b, alone, 1, "cat")
-	// agree waits until every machine lists every Pane, so many of them renamed, and none as stale.
-	agree := func(renamed int) {
-		// A slow host should give a figure too, so it gets longer than a test would.
-		deadline := time.Now().Add(10 * time.Minute)
-		for _, m := range w.Machines {
-			for !listsAll(m, machines*each, renamed) {
-				if time.Now().After(deadline) {
-					b.Fatal(m.Name, " does not agree")
-				}
-				time.Sleep(100 * time.Millisecond)
+	// A slow host should give a figure too, so it gets longer than a test would.
+	deadline := time.Now().Add(10 * time.Minute)
+	for _, m := range w.Machines {
+		for !listsAll(m, machines*each, 0) {
+			if time.Now().After(deadline) {
+				b.Fatal(m.Name, " does not agree")
 			}
+			time.Sleep(100 * time.Millisecond)
 		}
 	}
-	agree(0)
 	time.Sleep(30 * time.Second)
 	var pids []int
 	for _, m := range w.Machines {
@@ -165,8 +161,18 @@ func BenchmarkFiftyMachines(b *testing.B) {
 	time.Sleep(30 * time.Second)
 	began := time.Now()
 	w.Tailnet.Heal()
-	agree(machines)
+	// Fifty lists of 1,000 Panes would take seconds themselves, so each machine is asked only whom it misses.
+	for _, m := range w.Machines {
+		for s := sizedOf(b, m, each); len(served(s, api.WorkspaceList, api.Empty{}).Unreachable) > 0; {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
 	b.ReportMetric(time.Since(began).Seconds(), "agree-s")
+	for _, m := range w.Machines {
+		if !listsAll(m, machines*each, machines) {
+			b.Error(m.Name, " missed nobody, and did not agree")
+		}
+	}
 }
 
 // BenchmarkStartAfterACrash times the first `panes list`, which must know of a program that ended meanwhile.

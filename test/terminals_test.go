@@ -47,6 +47,17 @@ func TestTerminalsHereAndThere(t *testing.T) {
 				t.Errorf("after the end, the log has %q", got)
 			}
 		})
+		t.Run(owner.Name+" long log", func(t *testing.T) {
+			t.Parallel()
+			// It is streamed, in parts that may end inside a character.
+			text := strings.Repeat("请求 \"é\" \\ <done>\n", 30_000)
+			x := newTerm(t, laptop, "long", "--machine", owner.Name)
+			x.do("run", "cat "+owner.Write("long.txt", text))
+			res := harness.JSON[api.LogResult](x.Machine, "log", x.name, "--cmd", "last")
+			if plain := x.do("log", "--cmd", "last"); plain != text || res.Output != text || res.TotalLines != 30_000 || !res.OK {
+				t.Errorf("of %d bytes the text has %d, and the JSON %d in %d lines", len(text), len(plain), len(res.Output), res.TotalLines)
+			}
+		})
 		t.Run(owner.Name+" hand-over", func(t *testing.T) {
 			t.Parallel()
 			const secret = "correct-horse-battery"

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"sync"
@@ -154,7 +155,7 @@ func BenchmarkGrowthOfPanes(b *testing.B) {
 
 func BenchmarkGrowthOfWaiters(b *testing.B) {
 	both, round := twoSizes(b, 50, func(s sized) { s.OK("new", "--name", "t", "--cmd", "cat") }), 0
-	growthOf(b, "wait", both, 3, func(s sized) time.Duration {
+	growthOf(b, "wait", both, 9, func(s sized) time.Duration {
 		round++
 		word := fmt.Sprint("round-", round)
 		return s.fromEvent(
@@ -187,7 +188,7 @@ func BenchmarkGrowthOfLocks(b *testing.B) {
 	first := api.OnLock{Name: "db", Note: "first"}
 	growthOf(b, "list", both, 25, oneCall(api.LockList, api.LockListRequest{}))
 	growthOf(b, "acquire-and-release", both, 25, allOf(func(s sized) { acquire(s, first); release(s, first) }))
-	growthOf(b, "queue", both, 3, func(s sized) time.Duration {
+	growthOf(b, "queue", both, 9, func(s sized) time.Duration {
 		acquire(s, first)
 		return s.fromEvent(func(i int) {
 			mine := api.OnLock{Name: "db", Note: fmt.Sprint("waiter", i)}
@@ -220,6 +221,28 @@ func BenchmarkGrowthOfALog(b *testing.B) {
 			s.b.Fatalf("%d of %d bytes were streamed: %v", streamed, s.n, err)
 		}
 	}))
+	b.Run("memory-of-whole", func(b *testing.B) {
+		b.ReportMetric(0, "ns/op")
+		for i, name := range []string{"usual", "tenfold"} {
+			daemon := both[i].DaemonPID()
+			before, most := residentMB(b, daemon), 0.0
+			printing := both[i].Command(b.Context(), "log", "t", "--range", "1:end")
+			out, _ := printing.StdoutPipe()
+			if err := printing.Start(); err != nil {
+				b.Fatal(err)
+			}
+			var printer float64
+			for _, err := io.CopyN(io.Discard, out, 1<<20); err == nil; _, err = io.CopyN(io.Discard, out, 1<<20) {
+				most = max(most, residentMB(b, daemon)-before)
+				printer = max(printer, residentMB(b, printing.Process.Pid))
+			}
+			if err := printing.Wait(); err != nil {
+				b.Fatal(err)
+			}
+			b.ReportMetric(most, name+"-daemon-added-MB")
+			b.ReportMetric(printer, name+"-runpane-MB")
+		}
+	})
 	growthOf(b, "output", both, 3, allOf(func(s sized) {
 		served(s, api.PanelsOutput, api.PanelsOutputRequest{OnPanel: api.OnPanel{Panel: "t"}, Limit: s.n / 200})
 	}))

@@ -140,6 +140,8 @@ type StandbyRenewRequest struct {
 	// Covers are the Panes to take over if no other renewal comes for Patience.
 	Covers   []string `json:"covers,omitempty"`
 	Patience Millis   `json:"patienceMs"`
+	// Armed says that an agent pauses if this gets no answer.
+	Armed bool `json:"armed,omitempty"`
 	// Keep are the Panes whose copies are still wanted.
 	Keep []string `json:"keep,omitempty"`
 	// Settled are takeovers that the source has acted on.

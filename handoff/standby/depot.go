@@ -261,7 +261,7 @@ func (d *depot) renew(_ context.Context, req *api.StandbyRenewRequest) (*api.Sta
 	defer d.changed.Fire()
 	before := cmp.Or(d.leases[req.Source], new(lease.Grantor))
 	granted := *before
-	renewal := lease.Renewal{Seq: req.Seq, Covers: req.Covers, Patience: req.Patience.Duration()}
+	renewal := lease.Renewal{Seq: req.Seq, Covers: req.Covers, Patience: req.Patience.Duration(), Armed: req.Armed}
 	answer := granted.Renew(renewal, uptime.Now(), d.closing > 0, func(paneID string) bool {
 		if roster.OwnerOf(paneID) != req.Source || d.takenLocked(paneID) != nil {
 			return false
@@ -326,10 +326,15 @@ func (d *depot) forgetLocked(req *api.StandbyRenewRequest) error {
 // close has the sources renew now, and grants them nothing until resume is called. A source that
 // sleeps stays covered, and is taken over when this machine is back.
 func (d *depot) close(ctx context.Context) (resume func()) {
-	coversNothing := func() bool {
+	allEnded := func() bool {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		return d.lookEveryLocked() == wake.Forever
+		for _, granted := range d.leases {
+			if !granted.Ended(uptime.Now()) {
+				return false
+			}
+		}
+		return true
 	}
 	count := func(change int) int {
 		d.mu.Lock()
@@ -338,9 +343,9 @@ func (d *depot) close(ctx context.Context) (resume func()) {
 		return d.closing
 	}
 	count(+1)
-	if !coversNothing() {
+	if !allEnded() {
 		d.record.change(api.Event{}, func(r *api.StandbyRecord) { r.Closing = true })
-		_ = wake.Until(ctx, d.changed.Next, coversNothing) // What is left runs its course.
+		_ = wake.Until(ctx, d.changed.Next, allEnded) // What is left runs its course.
 	}
 	return func() {
 		if count(-1) == 0 {

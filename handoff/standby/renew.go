@@ -148,6 +148,7 @@ func (s *source) renew(ctx context.Context) (err error) {
 		renewal := h.Renew(s.workingLocked(panes), uptime.Now())
 		req.Seq = renewal.Seq
 		req.Covers = renewal.Covers
+		req.Armed = renewal.Armed
 		req.Patience = api.MillisOf(renewal.Patience)
 	})
 	s.mu.Unlock()

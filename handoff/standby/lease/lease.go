@@ -26,6 +26,8 @@ type Renewal struct {
 	Seq      uint64
 	Covers   []string
 	Patience time.Duration
+	// Armed says that some Pane would freeze if no Answer came.
+	Armed bool
 }
 
 // Answer says which of them are.
@@ -53,6 +55,8 @@ type Holder struct {
 	asked  int
 	// The rest says what came of it. After a standby has declined, it is not asked again at once.
 	answered, closing, declined bool
+	// owesReceipt says that it has ended the lease. One more Renewal tells the standby that this has been heard.
+	owesReceipt bool
 }
 
 // runLength is more renewals than one daemon makes, so each numbers its own above those of the last.
@@ -78,6 +82,8 @@ func (h *Holder) inTouch(now time.Duration) bool {
 // Due returns when the next Renewal is, given the Panes whose agents work. It reports false if none is needed.
 func (h *Holder) Due(working []string) (at time.Duration, needed bool) {
 	switch {
+	case h.owesReceipt:
+		return h.sentAt, true
 	case len(working)+len(h.Armed) == 0 && !h.Owed:
 		return 0, false
 	case !h.answered:
@@ -99,9 +105,10 @@ func (h *Holder) Renew(working []string, now time.Duration) Renewal {
 	h.Seq++
 	h.sentAt = now
 	h.answered = false
+	h.owesReceipt = false
 	covers := without(working, without(working, h.Armed))
 	h.asked = len(covers)
-	return Renewal{Seq: h.Seq, Covers: covers, Patience: h.times.Takeover}
+	return Renewal{Seq: h.Seq, Covers: covers, Patience: h.times.Takeover, Armed: len(h.Armed) > 0}
 }
 
 // Answered takes the Answer to the last Renewal. It may thaw agents, so the caller
@@ -112,6 +119,7 @@ func (h *Holder) Answered(a Answer) {
 		h.Seq = max(h.Seq, a.Seq) + runLength
 		return
 	}
+	h.owesReceipt = len(h.Armed) > 0 && (a.Closing || h.asked == 0)
 	h.Armed = slices.Clone(a.Covered)
 	h.Owed = false
 	h.deadline = h.sentAt + h.times.Freeze
@@ -136,6 +144,8 @@ type Grantor struct {
 
 	// since is when the present silence began to count, and lookedAt when the clock was last read.
 	since, lookedAt time.Duration
+	// armed is the last Renewal's.
+	armed bool
 }
 
 // Wait starts the count afresh: the standby has started, or has not been able to listen.
@@ -151,9 +161,16 @@ func (g *Grantor) Renew(r Renewal, now time.Duration, closing bool, canCover fun
 	}
 	g.Seq = r.Seq
 	g.Patience = r.Patience
+	g.armed = r.Armed
 	g.Covered = slices.DeleteFunc(slices.Clone(r.Covers), func(pane string) bool { return closing || !canCover(pane) })
 	g.Wait(now)
 	return Answer{Seq: g.Seq, Covered: slices.Clone(g.Covered), Closing: closing}
+}
+
+// Ended reports whether the standby can leave and no agent will freeze for it. That it covers nothing is not enough,
+// since the Answer which says so may not have arrived. A source that has sent no receipt for long is not waited for.
+func (g *Grantor) Ended(now time.Duration) bool {
+	return len(g.Covered) == 0 && (!g.armed || now-g.since > g.Patience/6)
 }
 
 // LookEvery is how often Expired must be asked while anything is covered.

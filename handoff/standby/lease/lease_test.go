@@ -63,7 +63,10 @@ func TestATurnThatTheStandbyNeverHearsOfIsNotPaused(t *testing.T) {
 
 func TestNothingIsSentForIdleAgents(t *testing.T) {
 	h, g := covered(t)
-	h.Answered(g.Renew(h.Renew(nil, time.Second), time.Second, false, always))
+	// The release, and its receipt.
+	for range 2 {
+		h.Answered(g.Renew(h.Renew(nil, time.Second), time.Second, false, always))
+	}
 	if _, needed := h.Due(nil); needed || len(g.Covered) > 0 {
 		t.Errorf("got %+v and %+v", h, g)
 	}
@@ -73,6 +76,10 @@ func TestAStandbyThatDeclinesIsNotPestered(t *testing.T) {
 	for _, closing := range []bool{false, true} {
 		h, g := covered(t)
 		h.Answered(g.Renew(h.Renew(one, time.Second), time.Second, closing, func(string) bool { return closing }))
+		if closing {
+			// The receipt.
+			h.Answered(g.Renew(h.Renew(one, time.Second), time.Second, closing, always))
+		}
 		if at, _ := h.Due(one); at != 11*time.Second || len(h.Armed) > 0 {
 			t.Errorf("closing %v: it asks again at %v, with %+v", closing, at, h)
 		}
@@ -89,5 +96,34 @@ func TestASourceFromABackupCatchesUp(t *testing.T) {
 	}
 	if len(g.Covered) > 0 {
 		t.Errorf("the release was ignored: %+v", g)
+	}
+}
+
+func TestAStandbyLeavesOnlyWhenItsLastAnswerHasBeenHeard(t *testing.T) {
+	for name, c := range map[string]struct {
+		working []string
+		closing bool
+	}{"it closes in a turn": {[]string{"a"}, true}, "the turn has just ended": {nil, false}} {
+		var h Holder
+		var g Grantor
+		h.Start(TimesFor(Usual), 0)
+		ask := func(working []string, closing bool) Answer {
+			return g.Renew(h.Renew(working, time.Second), time.Second, closing, always)
+		}
+		for range 2 {
+			h.Answered(ask([]string{"a"}, false))
+		}
+		last := ask(c.working, c.closing)
+		if g.Ended(time.Second) || len(h.Armed) == 0 {
+			t.Errorf("%s: the standby would leave while %v is armed", name, h.Armed)
+		}
+		h.Answered(last)
+		if at, needed := h.Due(c.working); !needed || at > time.Second {
+			t.Errorf("%s: no receipt is due", name)
+		}
+		h.Answered(ask(c.working, c.closing))
+		if at, needed := h.Due(c.working); !g.Ended(time.Second) || needed && at <= time.Second {
+			t.Errorf("%s: after the receipt %+v and %+v", name, h, g)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -46,14 +47,31 @@ type braid struct {
 	read, written int64
 }
 
-// DialBraid is Dial for one connection with several strands.
+// DialBraid is Dial for one connection with several strands. It dials some to spare
+// and takes the quickest, because a dial that loses a packet waits for a second.
 func (n *Node) DialBraid(ctx context.Context, device string, strands int) (net.Conn, error) {
 	b, id := &braid{strands: make([]net.Conn, strands)}, rand.Uint64()
 	dialling, ctx := errgroup.WithContext(ctx)
-	for i := range strands {
-		dialling.Go(func() (err error) {
+	wanted, enough := context.WithCancel(ctx)
+	defer enough()
+	var connected atomic.Int32
+	for range strands + strands/8 {
+		dialling.Go(func() error {
+			c, err := n.connect(wanted, device)
+			if err != nil && int(connected.Load()) >= strands {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			i := int(connected.Add(1)) - 1
+			if i >= strands {
+				return c.Close()
+			}
+			if i == strands-1 {
+				enough()
+			}
 			opening, _ := binary.Append([]byte{strandMark}, binary.BigEndian, strand{id, uint8(i), uint8(strands)}) // Its size is fixed.
-			b.strands[i], err = n.dialWith(ctx, device, opening)
+			b.strands[i], err = n.introduce(ctx, c, opening)
 			return err
 		})
 	}

@@ -12,7 +12,7 @@ func TestABraidIsOneStream(t *testing.T) {
 	net := tailnet(t)
 	host, mine, stranger := join(t, net, "host", ""), join(t, net, "mine", ""), join(t, net, "stranger", "other-user")
 	mustAnswer(t, mine, host, "hello")
-	c, err := mine.DialBraid(t.Context(), self(host).ID, 5)
+	c, err := mine.DialBraid(t.Context(), self(host).ID, 17)
 	if err != nil {
 		t.Fatal(err)
 	}

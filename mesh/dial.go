@@ -36,11 +36,15 @@ func InBackground(ctx context.Context) context.Context {
 // crossed the peer's own, and 15 s before it doubts a session. That is longer
 // than a command may take, so a dial that is getting nowhere starts the tunnel afresh.
 func (n *Node) Dial(ctx context.Context, device string) (net.Conn, error) {
-	return n.dialWith(ctx, device, nil)
+	c, err := n.connect(ctx, device)
+	if err != nil {
+		return nil, err
+	}
+	return n.introduce(ctx, c, nil)
 }
 
-// dialWith sends some bytes before the proof.
-func (n *Node) dialWith(ctx context.Context, device string, opening []byte) (net.Conn, error) {
+// connect is Dial without the proof.
+func (n *Node) connect(ctx context.Context, device string) (net.Conn, error) {
 	n.dialling.Add(1)
 	defer n.dialling.Add(-1)
 	for wait := firstLook; ; wait *= 2 {
@@ -52,11 +56,8 @@ func (n *Node) dialWith(ctx context.Context, device string, opening []byte) (net
 			return nil, errors.New("it is not on the tailnet")
 		}
 		c, stalled, err := n.attempt(ctx, d, wait+rand.N(wait/2))
-		if err == nil {
-			return n.introduce(ctx, c, opening)
-		}
 		if !stalled {
-			return nil, err
+			return c, err
 		}
 		n.resetTunnel(d)
 	}

@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -111,24 +109,4 @@ func BenchmarkCopyOnANarrowLink(b *testing.B) {
 			newCopyRace(b, netns.Link{Delay: 30 * time.Millisecond, Rate: 1e6, Queue: queue}).push(b, 1, noise(1, 10e6))
 		})
 	}
-}
-
-// BenchmarkCopySyncs counts the calls by which both daemons wait for the disk, during a copy of 500 files.
-func BenchmarkCopySyncs(b *testing.B) {
-	strace := harness.Need(b, "strace")
-	laptop, devbox := harness.Pair(b)
-	from := writeTree(laptop, noise(500, 100))
-	calls := filepath.Join(b.TempDir(), "calls")
-	tracer := harness.Start(b, exec.Command(strace, "-f", "-y", "-o", calls, "-e", "trace=fsync,fdatasync,syncfs,sync",
-		"-p", fmt.Sprint(laptop.DaemonPID()), "-p", fmt.Sprint(devbox.DaemonPID())))
-	harness.Eventually(b, "strace has attached to both", func() bool { return strings.Count(tracer.Stderr(), "attached") >= 2 })
-	laptop.OK("workspace", "cp", "-r", from, "devbox:copy")
-	tracer.Stop()
-	trace, err := os.ReadFile(calls)
-	if err != nil {
-		b.Fatal(err)
-	}
-	syncs := regexp.MustCompile(`(?m)^\d+ +\w*sync\w*\(.*`).FindAllString(string(trace), -1)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(len(syncs)), "syncs")
 }

@@ -15,10 +15,32 @@ import (
 	"panemesh/test/harness"
 )
 
-var syncCall = regexp.MustCompile(`(?m)^\d+<(.*?)> +(?:fsync|fdatasync|syncfs|sync|sync_file_range|msync)\(`)
+var syncCall = regexp.MustCompile(`(?m)^\d+ +\w*sync\w*\(.*`)
 
-// BenchmarkSyncsOfANewPane counts the syncs of the daemon and the keeper, and apart from those of the programs
-// that they run, such as git, for a Pane with a shell. Load does not move the count.
+// reportSyncs counts the calls by which some processes, and the programs that they run, wait for the disk. Load does not move the count.
+func reportSyncs(b *testing.B, work func(), pids ...int) {
+	path := filepath.Join(b.TempDir(), "trace")
+	args := []string{"-f", "-y", "-o", path, "-e", "trace=fsync,fdatasync,syncfs,sync,sync_file_range,msync"}
+	for _, pid := range pids {
+		args = append(args, "-p", fmt.Sprint(pid))
+	}
+	tracing := harness.Start(b, exec.Command(harness.Need(b, "strace"), args...))
+	harness.Eventually(b, "strace has attached", func() bool { return strings.Count(tracing.Stderr(), "attached") >= len(pids) })
+	work()
+	tracing.Signal(syscall.SIGTERM)
+	tracing.Wait()
+	trace, err := os.ReadFile(path)
+	if err != nil {
+		b.Fatal(err)
+	}
+	syncs := syncCall.FindAllString(string(trace), -1)
+	if testing.Verbose() {
+		b.Log("\n" + strings.Join(syncs, "\n"))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(len(syncs)), "syncs")
+}
+
 func BenchmarkSyncsOfANewPane(b *testing.B) {
 	m := harness.Solo(b)
 	m.OK("repos", "add", "--path", m.Repo("app"), "--yes")
@@ -27,38 +49,11 @@ func BenchmarkSyncsOfANewPane(b *testing.B) {
 	}
 	create("first")
 	m.OK("panels", "wait", "--panel", "first", "--for", "ready")
+	reportSyncs(b, func() { create("counted") }, m.DaemonPID(), m.KeeperPID())
+}
 
-	trace := filepath.Join(b.TempDir(), "trace")
-	strace := exec.Command(harness.Need(b, "strace"), "-f", "-y", "-Y", "-o", trace, "-e", "trace=fsync,fdatasync,syncfs,sync,sync_file_range,msync",
-		"-e", "signal=none", "-p", fmt.Sprint(m.DaemonPID()), "-p", fmt.Sprint(m.KeeperPID()))
-	tracing := harness.Start(b, strace)
-	harness.Eventually(b, "every thread is traced", func() bool {
-		for _, pid := range []int{m.DaemonPID(), m.KeeperPID()} {
-			threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
-			for _, thread := range threads {
-				if status, _ := os.ReadFile(thread); strings.Contains(string(status), "TracerPid:\t0\n") {
-					return false
-				}
-			}
-		}
-		return true
-	})
-	create("counted")
-	tracing.Signal(syscall.SIGINT)
-	tracing.Wait()
-
-	var ours, others float64
-	for _, call := range syncCall.FindAllStringSubmatch(m.Read(trace), -1) {
-		if strings.HasPrefix(call[1], "runpane") {
-			ours++
-		} else {
-			others++
-		}
-	}
-	if testing.Verbose() {
-		b.Log(m.Read(trace))
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ours, "syncs")
-	b.ReportMetric(others, "git-syncs")
+func BenchmarkSyncsOfACopy(b *testing.B) {
+	laptop, devbox := harness.Pair(b)
+	from := writeTree(laptop, noise(500, 100))
+	reportSyncs(b, func() { laptop.OK("workspace", "cp", "-r", from, "devbox:copy") }, laptop.DaemonPID(), devbox.DaemonPID())
 }

@@ -16,6 +16,7 @@ import (
 	"panemesh/agent/transcript"
 	"panemesh/api"
 	"panemesh/term/screen"
+	"panemesh/test/harness"
 	"panemesh/test/mockmodel"
 	"panemesh/test/netns"
 )
@@ -27,6 +28,20 @@ func (r *rig) finishTurn(wantReply string) {
 	}
 	r.AwaitReport("state=done")
 	r.awaitState(api.Idle, "")
+}
+
+// failTurn waits for an error, and for the end of its turn. Codex reports the error
+// first, and drops a prompt that comes in between as one for the turn that has failed.
+func (r *rig) failTurn() {
+	r.t.Helper()
+	r.AwaitReport("state=error")
+	rollouts, _ := filepath.Glob(filepath.Join(transcript.DirsFor(r.env).Codex, "sessions/*/*/*/*.jsonl"))
+	for _, path := range rollouts {
+		harness.Eventually(r.t, "the end of the turn", func() bool {
+			saved, _ := os.ReadFile(path)
+			return strings.LastIndex(string(saved), `"task_complete"`) > strings.LastIndex(string(saved), `"task_started"`)
+		})
+	}
 }
 
 func (r *rig) wantFile(name string, want bool) {
@@ -83,7 +98,7 @@ func TestTurns(t *testing.T) {
 
 		for range 2 {
 			r.Paste("[error]", r.entry.SubmitKey)
-			r.AwaitReport("state=error")
+			r.failTurn()
 		}
 		long := strings.Repeat("a line of a long prompt\n", 900) + "END"
 		r.Paste(long, r.entry.SubmitKey)
@@ -186,7 +201,7 @@ func TestExpiredLogin(t *testing.T) {
 		refused := func() bool { return r.read().LoginRefused != "" }
 		r.launch(catalog.Launch{Prompt: "[error]"})
 		id := r.awaitHook("SessionStart").SessionID
-		r.AwaitReport("state=error")
+		r.failTurn()
 		r.AwaitText(mockmodel.ErrorMessage)
 		if refused() {
 			r.t.Errorf("another error reads as a refused login:\n%s", r.Text())

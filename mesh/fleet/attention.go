@@ -52,11 +52,18 @@ func (a *attention) isPaid() bool {
 	return a.running > 0 || time.Since(a.endedAt) < attentionSpan
 }
 
+func (f *Fleet) wantsQuickBeats() bool {
+	f.mu.Lock()
+	isSmall := len(f.machines) <= smallMesh
+	f.mu.Unlock()
+	return isSmall && f.attention.isPaid()
+}
+
 // heed drops a link that falls silent while somebody looks. Any other failure is for its journal to notice.
 func (l *link) heed(ctx context.Context) {
 	f := l.fleet
 	// The pause leaves the link's idle connection to the command that has just come.
-	for wake.Until(ctx, f.attention.changed.Next, f.attention.isPaid) == nil && pause.For(ctx, frame.Beat/2) == nil {
+	for wake.Until(ctx, f.attention.changed.Next, f.wantsQuickBeats) == nil && pause.For(ctx, frame.Beat/2) == nil {
 		_, err := api.PeerBeat.Open(ctx, l.client, new(api.Empty), api.IO{})
 		f.mu.Lock()
 		if errors.Is(err, wire.ErrSilent) && ctx.Err() == nil {

@@ -164,13 +164,9 @@ func compatible(h *api.Hello) error {
 func (l *link) follow(ctx context.Context, hello *api.Hello) {
 	f, journal := l.fleet, l.fleet.cfg.Bus
 	origin, full := hello.MachineID, !hello.Guest
-	f.mu.Lock()
-	if full && len(f.machines) <= smallMesh {
-		l.run.running.Go(func() { l.heed(ctx) })
-	}
-	f.mu.Unlock()
 	var err error
 	if full {
+		l.run.running.Go(func() { l.heed(ctx) })
 		_, err = api.PeerJournal.Open(wire.WithBeat(ctx, slowBeat), l.client, &api.PeerJournalRequest{After: journal.Position(origin)}, api.IO{
 			Item: api.Items(func(batch api.Batch) error { return l.take(ctx, origin, batch) }),
 		})

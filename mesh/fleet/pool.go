@@ -51,15 +51,26 @@ func (c *datedConn) Close() error {
 	return c.Conn.Close()
 }
 
-func (p *pool) dial(ctx context.Context) (net.Conn, error) {
+// connect dials for no longer than the link lasts. More than one strand make a braid.
+func (p *pool) connect(ctx context.Context, strands int) (c net.Conn, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.life, cancel)()
-	began := time.Now()
-	c, err := p.node.Dial(ctx, p.device)
+	if strands > 1 {
+		c, err = p.node.DialBraid(ctx, p.device, strands)
+	} else {
+		c, err = p.node.Dial(ctx, p.device)
+	}
 	if err != nil && ctx.Err() != nil {
 		return nil, errNoAnswer
-	} else if err != nil {
+	}
+	return c, err
+}
+
+func (p *pool) dial(ctx context.Context) (net.Conn, error) {
+	began := time.Now()
+	c, err := p.connect(ctx, 1)
+	if err != nil {
 		return nil, err
 	}
 	p.mu.Lock()
@@ -78,7 +89,7 @@ func (p *pool) dial(ctx context.Context) (net.Conn, error) {
 
 // dialBraid makes a connection for one call.
 func (p *pool) dialBraid(ctx context.Context, strands int) (net.Conn, error) {
-	c, err := p.node.DialBraid(ctx, p.device, strands)
+	c, err := p.connect(ctx, strands)
 	if err != nil {
 		return nil, err
 	}

@@ -21,28 +21,18 @@ func (b *Batch) Replace(path string, mode fs.FileMode, fill func(*os.File) error
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), TempPrefix+"*")
-	if err != nil {
-		return err
-	}
-	if err = fill(f); err == nil {
-		err = f.Chmod(mode)
-	}
-	if err != nil {
-		f.Close()
-		os.Remove(f.Name())
-		return err
-	}
-	b.Add(f, path)
-	return nil
+	return withTemp(path, fill, func(f *os.File) error {
+		if err := f.Chmod(mode); err != nil {
+			return err
+		}
+		b.Add(f, path)
+		return nil
+	})
 }
 
 // WriteFile is Replace with the content at hand.
 func (b *Batch) WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return b.Replace(path, mode, func(f *os.File) error {
-		_, err := f.Write(data)
-		return err
-	})
+	return b.Replace(path, mode, fillWith(data))
 }
 
 // Add takes over a whole file, which Commit renames to path.

@@ -21,18 +21,30 @@ const TempPrefix = ".panemesh-"
 // Replace has fill write a new file, then puts it in the place of path. The
 // folder must exist. If fill fails, the old file stays as it was.
 func Replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
+	return withTemp(path, fill, func(f *os.File) error { return Commit(f, path, mode) })
+}
+
+// withTemp has fill write a new file beside path, and hands that to place. If either fails, the file is removed.
+func withTemp(path string, fill, place func(*os.File) error) error {
 	f, err := os.CreateTemp(filepath.Dir(path), TempPrefix+"*")
 	if err != nil {
 		return err
 	}
 	if err = fill(f); err == nil {
-		err = Commit(f, path, mode)
+		err = place(f)
 	}
 	if err != nil {
 		f.Close()
 		os.Remove(f.Name())
 	}
 	return err
+}
+
+func fillWith(data []byte) func(*os.File) error {
+	return func(f *os.File) error {
+		_, err := f.Write(data)
+		return err
+	}
 }
 
 // Commit syncs and closes f, renames it to path and syncs the folder.
@@ -59,10 +71,7 @@ func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return Replace(path, 0o600, func(f *os.File) error {
-		_, err := f.Write(data)
-		return err
-	})
+	return Replace(path, 0o600, fillWith(data))
 }
 
 // WriteUnsynced is WriteFile for what can be made again. A crash of the daemon leaves
@@ -71,15 +80,12 @@ func WriteUnsynced(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	next := filepath.Join(filepath.Dir(path), TempPrefix+api.NewToken())
-	err := os.WriteFile(next, data, 0o600)
-	if err == nil {
-		err = os.Rename(next, path)
-	}
-	if err != nil {
-		os.Remove(next)
-	}
-	return err
+	return withTemp(path, fillWith(data), func(f *os.File) error {
+		if err := f.Close(); err != nil {
+			return err
+		}
+		return os.Rename(f.Name(), path)
+	})
 }
 
 // ErrDamaged says that a sealed file does not hold what was written.

@@ -11,12 +11,12 @@ import (
 	"io/fs"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync"
 
 	"panemesh/internal/datadir"
+	"panemesh/internal/lazy"
 	"panemesh/internal/tomlfile"
 )
 
@@ -62,12 +62,7 @@ func (c *Catalog) Get(name string) *Entry { return c.entries[name] }
 // Names lists the agents in alphabetical order.
 func (c *Catalog) Names() []string { return slices.Clone(c.names) }
 
-// lazyPattern compiles at the first use, since every command links this package.
-func lazyPattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
-var validName = lazyPattern(`^[a-z0-9][a-z0-9_-]*$`)
+var validName = lazy.Regexp(`^[a-z0-9][a-z0-9_-]*$`)
 
 func (c *Catalog) overlay(path string, data []byte) (*Catalog, error) {
 	var values map[string]Entry

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"panemesh/api"
+	"panemesh/internal/lazy"
 )
 
 // Launch is what one start of an agent asks for. Every field is optional.
@@ -114,7 +115,7 @@ func (e *Entry) unable(purpose, key string) error {
 		WithNext("leave that out, or set %s under [%s] in %s in the data directory", key, e.Name, FileName)
 }
 
-var commandWord = lazyPattern(`^[a-z][a-z0-9_-]*$`)
+var commandWord = lazy.Regexp(`^[a-z][a-z0-9_-]*$`)
 
 // shield keeps a prompt from being read as a shell command, a flag or a
 // subcommand. Claude Code looks for subcommands even after "--", and a list of

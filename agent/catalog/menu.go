@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"panemesh/internal/lazy"
 	"panemesh/term/screen"
 )
 
@@ -26,12 +27,12 @@ type item struct {
 const selectionMarks = "❯›»>●→"
 
 var (
-	selectedRow = lazyPattern(`^[ │┃]*[` + selectionMarks + `] +`)
-	numberedRow = lazyPattern(`^([ │┃]*(?:[` + selectionMarks + `↑↓] +)?)(\d{1,2})\. +`)
-	tickBox     = lazyPattern(`^\[([ x✔✓])\] +`)
-	boxRow      = lazyPattern(`^[ │┃` + selectionMarks + `]*(\d+\. +)?\[[ x✔✓]\] `)
+	selectedRow = lazy.Regexp(`^[ │┃]*[` + selectionMarks + `] +`)
+	numberedRow = lazy.Regexp(`^([ │┃]*(?:[` + selectionMarks + `↑↓] +)?)(\d{1,2})\. +`)
+	tickBox     = lazy.Regexp(`^\[([ x✔✓])\] +`)
+	boxRow      = lazy.Regexp(`^[ │┃` + selectionMarks + `]*(\d+\. +)?\[[ x✔✓]\] `)
 	// A cell is a run of words with no more than one space between them.
-	cell = lazyPattern(`[^ │┃]+(?: [^ │┃]+)*`)
+	cell = lazy.Regexp(`[^ │┃]+(?: [^ │┃]+)*`)
 )
 
 const (
@@ -256,7 +257,7 @@ func (v *view) wraps(i, column int) bool {
 	return alike(below[column].Style, above[column].Style) || alike(below[column].Style, above[end-1].Style)
 }
 
-var brokenAtHyphen = lazyPattern(`\pL-$`)
+var brokenAtHyphen = lazy.Regexp(`\pL-$`)
 
 // unwrap adds a row to the text that came before it, with a space unless a word was broken.
 func (v *view) unwrap(text string, i int) string {

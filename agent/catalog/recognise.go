@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"panemesh/api"
+	"panemesh/internal/lazy"
 	"panemesh/term/screen"
 )
 
@@ -60,10 +61,10 @@ func (c *Catalog) find(is func(*Entry) bool) *Entry {
 
 var (
 	// Both are launchers. An interpreter runs a script or a package, rather than a command.
-	interpreter = lazyPattern(`^(node|nodejs|bun|deno|python[\d.]*|npx|bunx|npm|pnpm|yarn|uvx)$`)
-	launcher    = lazyPattern(`^((ba|da|z|k|fi)?sh|env|exec|command|nice|nohup)$`)
-	assignment  = lazyPattern(`^\w+=`)
-	nameSuffix  = lazyPattern(`(\.(exe|js|mjs|cjs|ts|py|sh)|@[^@]*)$`)
+	interpreter = lazy.Regexp(`^(node|nodejs|bun|deno|python[\d.]*|npx|bunx|npm|pnpm|yarn|uvx)$`)
+	launcher    = lazy.Regexp(`^((ba|da|z|k|fi)?sh|env|exec|command|nice|nohup)$`)
+	assignment  = lazy.Regexp(`^\w+=`)
+	nameSuffix  = lazy.Regexp(`(\.(exe|js|mjs|cjs|ts|py|sh)|@[^@]*)$`)
 
 	// The launchers' subcommands, and their flags whose value is the next argument.
 	launcherVerbs = []string{"run", "dlx", "x"}

@@ -4,9 +4,11 @@ import (
 	"fmt"
 
 	"golang.org/x/mod/semver"
+
+	"panemesh/internal/lazy"
 )
 
-var versionNumber = lazyPattern(`\d+\.\d+\.\d+`)
+var versionNumber = lazy.Regexp(`\d+\.\d+\.\d+`)
 
 // Untested takes what the agent prints for --version. It says so if that is newer than
 // the tested version, or of an earlier major one, whose flags may differ.

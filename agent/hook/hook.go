@@ -6,10 +6,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"regexp"
 	"strings"
-	"sync"
 
+	"panemesh/internal/lazy"
 	"panemesh/term/keeper"
 )
 
@@ -107,7 +106,7 @@ func (note Note) Encode() ([]byte, bool) {
 const Truncated = "[earlier text truncated]\n"
 
 // pasteTags is compiled on first use: every call of the command line links this package.
-var pasteTags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?pasted_content[^<>]*>`) })
+var pasteTags = lazy.Regexp(`</?pasted_content[^<>]*>`)
 
 // Digest identifies a prompt in spite of what agents do to a paste: they change
 // its white space and wrap it in tags.

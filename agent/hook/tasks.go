@@ -2,9 +2,9 @@ package hook
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
-	"sync"
+
+	"panemesh/internal/lazy"
 )
 
 // Task is work that an agent runs in the background. When it ends, the agent is told and replies again.
@@ -46,9 +46,7 @@ func startedTasks(response json.RawMessage) []Task {
 	return nil
 }
 
-var taskNotice = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`<task-notification>\s*<task-id>([\w-]{1,64})</task-id>`)
-})
+var taskNotice = lazy.Regexp(`<task-notification>\s*<task-id>([\w-]{1,64})</task-id>`)
 
 // endedTasks returns the tasks whose end a prompt tells of. Claude Code writes such prompts itself.
 func endedTasks(prompt string) (tasks []Task) {

@@ -9,15 +9,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"panemesh/api"
 	"panemesh/internal/datadir"
+	"panemesh/internal/lazy"
 	"panemesh/internal/settings"
 	"panemesh/internal/tomlfile"
 )
@@ -120,7 +119,7 @@ func (s script) program(file *tomlfile.File, key ...string) (api.PluginProgram, 
 	return api.PluginProgram{Run: s.Run, Timeout: api.MillisOf(cmp.Or(s.Timeout.Duration, defaultTimeout))}, nil
 }
 
-var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`) })
+var plainName = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 const nameRule = "takes 1 to 64 letters, digits, underscores or hyphens"
 

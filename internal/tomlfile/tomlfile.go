@@ -7,15 +7,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"panemesh/api"
+	"panemesh/internal/lazy"
 	"panemesh/internal/textfile"
 )
 
@@ -53,7 +52,7 @@ func Decode(path string, data []byte, v any) (*File, error) {
 	return f, nil
 }
 
-var wrongType = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^cannot decode TOML (.*) into .* of type (\S+)$`) })
+var wrongType = lazy.Regexp(`^cannot decode TOML (.*) into .* of type (\S+)$`)
 
 // plainly rewords the decoder's message without the names of Go's types.
 func plainly(message string) string {

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"context"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"panemesh/api"
 	"panemesh/internal/datadir"
+	"panemesh/internal/lazy"
 )
 
 // LargeFile is an object of Git LFS.
@@ -20,9 +19,7 @@ type LargeFile struct {
 	Name string
 }
 
-var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+\n`)
-})
+var lfsPointer = lazy.Regexp(`^version https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+\n`)
 
 // LargeStore returns the folder of a repository's LFS objects, which need not exist.
 func (g Git) LargeStore(ctx context.Context, dir string) (string, error) {

@@ -3,10 +3,8 @@ package cli
 import (
 	"context"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"panemesh/api"
@@ -14,6 +12,7 @@ import (
 	"panemesh/exec"
 	"panemesh/internal/datadir"
 	"panemesh/internal/escape"
+	"panemesh/internal/lazy"
 )
 
 // runningDaemon reaches the daemon of a data directory, and never starts it.
@@ -41,9 +40,7 @@ func (s *session) nameOf(word string) string {
 }
 
 // An id that is part of a path, a ref or a link is left alone.
-var idInText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(^|[ (])([a-z]+_[0-9a-z]{8}_[0-9a-z]{8})($|[ ,:;)`]|\\.(?: |$))")
-})
+var idInText = lazy.Regexp("(^|[ (])([a-z]+_[0-9a-z]{8}_[0-9a-z]{8})($|[ ,:;)`]|\\.(?: |$))")
 
 // named puts names in the place of the ids in a message.
 func (p *page) named(text string) string {

@@ -46,6 +46,7 @@ var pageRows = []struct {
 	{"terminal reports", (*pageScene).terminalReports},
 	{"terminal history", (*pageScene).terminalHistory},
 	{"start to restore", (*pageScene).startToRestore},
+	{"start through a silence", (*pageScene).startThroughASilence},
 	{"keyboard alone", (*pageScene).keyboardAlone},
 	{"other origins", (*pageScene).otherOrigins},
 	{"machines away", (*pageScene).machinesAway},
@@ -311,6 +312,26 @@ func (p *pageScene) startToRestore() {
 	p.Click("dialog [type=submit]", "Restore")
 	p.outcome("Restored tidy-imports")
 	p.AwaitText(".prompt", "handoff-tidy-imports")
+}
+
+func (p *pageScene) startThroughASilence() {
+	addRepo(p.devbox, "slow")
+	p.devbox.Write("slow/pane.json", `{"scripts": {"setup": "echo setting up; until [ -e ~/go-on ]; do sleep 0.05; done"}}`)
+	p.devbox.Git("slow", "add", ".")
+	p.devbox.Git("slow", "commit", "--message=Set up")
+	p.press("Start a task")
+	p.Click("dialog textarea", "")
+	p.Insert("Outlast it")
+	p.Select("slow on devbox")
+	p.Select("Cursor")
+	p.Click("dialog button", "Start")
+	p.devbox.Until("setting up", "snapshot", "outlast")
+	p.devbox.Sleep()
+	p.AwaitText("#list h2", "Asleep")
+	p.devbox.Wake()
+	p.devbox.Write("go-on", "")
+	p.AwaitText(".reply", "ack: it")
+	wantSame(p.t, fmt.Sprint(len(harness.JSON[api.PanesListResult](p.devbox, "panes", "list", "--repo", "slow").Panes)), "1")
 }
 
 func (p *pageScene) keyboardAlone() {

@@ -29,7 +29,7 @@ type Client struct {
 }
 
 const (
-	// agentPatience and personPatience are how long a change is repeated for a daemon that died with it.
+	// agentPatience and personPatience are how long a change is repeated once it has been cut off.
 	agentPatience  = time.Minute
 	personPatience = 10 * time.Second
 	// maxFailedStarts keeps a daemon that cannot be started from being waited for until the deadline.
@@ -38,10 +38,20 @@ const (
 
 // Call implements api.Caller. A command that waits has one time-out for all of its attempts.
 func (c *Client) Call(ctx context.Context, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
+	err := c.call(ctx, cmd, req, res, s)
+	if c.RepeatChanges && err != nil && api.AsError(err).Repeatable {
+		return api.AsError(err).WithNext("when it answers again, see whether that was done")
+	}
+	return err
+}
+
+func (c *Client) call(ctx context.Context, cmd *api.Command, req api.Request, res api.Result, s api.IO) error {
 	once := func() error { return c.once(ctx, cmd, req, res, s) }
 	switch cmd {
 	case api.AgentsSend.Command:
-		return c.sendPrompt(ctx, *req.(*api.AgentsSendRequest), res.(*api.AgentsSendResult))
+		if send := req.(*api.AgentsSendRequest); send.Wait {
+			return c.sendPrompt(ctx, *send, res.(*api.AgentsSendResult))
+		}
 	case api.AgentsWait.Command:
 		return c.waitForAgents(ctx, req.(*api.AgentsWaitRequest), res.(*api.AgentsWaitResult))
 	case api.Ask.Command:
@@ -54,12 +64,24 @@ func (c *Client) Call(ctx context.Context, cmd *api.Command, req api.Request, re
 		return c.waitForWorker(ctx, *req.(*api.WorkerWaitRequest), res)
 	case api.WorkerRun.Command, api.WorkerReport.Command, api.Report.Command:
 		// An agent seldom tries these twice.
-		return c.persist(ctx, time.Now().Add(agentPatience), notBegun, once)
+		return c.repeat(ctx, agentPatience, once)
 	}
-	if c.RepeatChanges && getsOpID(cmd) && cmd.Shape == api.Unary {
-		return c.persist(ctx, time.Now().Add(personPatience), notBegun, once)
+	if c.RepeatChanges && getsOpID(cmd) && cmd.Shape != api.Duplex {
+		return c.repeat(ctx, personPatience, once)
 	}
 	return once()
+}
+
+// repeat is persist for a change. One such as a start can take minutes, so the patience counts from the end of its first attempt.
+func (c *Client) repeat(ctx context.Context, patience time.Duration, call func() error) error {
+	first := call()
+	tries := 0
+	return c.persist(ctx, time.Now().Add(patience), notBegun, func() error {
+		if tries++; tries == 1 {
+			return first
+		}
+		return call()
+	})
 }
 
 func getsOpID(cmd *api.Command) bool { return cmd.Mutates() && cmd.Effect != api.OnceIfAsked }

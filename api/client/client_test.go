@@ -3,11 +3,13 @@ package client
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"panemesh/api"
+	"panemesh/api/wire"
 )
 
 type daemonFunc func(context.Context, *api.Command, api.Request, api.Result) error
@@ -81,4 +83,34 @@ func TestAChangeIsRepeatedUnderOneID(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALongChangeIsRepeatedToo(t *testing.T) {
+	for _, cmd := range []*api.Command{api.Start.Command, api.Land.Command, api.HandOff.Command, api.AgentsSend.Command} {
+		synctest.Test(t, func(t *testing.T) {
+			tries := 0
+			c := &Client{RepeatChanges: true, Daemon: daemonFunc(func(context.Context, *api.Command, api.Request, api.Result) error {
+				if tries++; tries > 1 {
+					return nil
+				}
+				time.Sleep(time.Hour)
+				return errCut
+			})}
+			if err := c.Call(t.Context(), cmd, cmd.NewRequest(), cmd.NewResult(), api.IO{}); err != nil {
+				t.Errorf("%s: %v", cmd.Name, err)
+			}
+		})
+	}
+}
+
+func TestAPersonAtAScreenIsNotToldToUseAFlag(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &Client{RepeatChanges: true, Daemon: daemonFunc(func(_ context.Context, cmd *api.Command, req api.Request, _ api.Result) error {
+			return wire.Explain(&wire.LinkError{Sent: true, Err: wire.ErrSilent}, "devbox", api.CodeUnreachable, cmd, req)
+		})}
+		_, err := api.PanelsClose.Call(t.Context(), c, new(api.PanelRequest))
+		if !api.Is(err, api.CodeOutcomeUnknown) || strings.Contains(api.AsError(err).Next, "--op-id") {
+			t.Errorf("%#v", err)
+		}
+	})
 }

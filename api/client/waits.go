@@ -28,9 +28,6 @@ func endNotSeen(err error, done, next string) error {
 // repeat finds the delivery, and neither a time-out nor an interruption is remembered.
 func (c *Client) sendPrompt(ctx context.Context, req api.AgentsSendRequest, res *api.AgentsSendResult) error {
 	send := func() error { return c.once(ctx, api.AgentsSend.Command, &req, res, api.IO{}) }
-	if !req.Wait {
-		return send()
-	}
 	deadline := time.Now().Add(req.Limit())
 	req.Wait = false
 	req.Patience = api.Patience{}

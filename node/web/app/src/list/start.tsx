@@ -6,6 +6,7 @@ import { go } from '../core/place';
 import { kept, useStore } from '../core/store';
 import { AGENTS, agentTitle, shown } from '../core/words';
 import { overview } from '../core/workspace';
+import { useChoices } from '../ui/hooks';
 import { Empty, TextBox } from '../ui/parts';
 import { Form, Sheet } from '../ui/sheet';
 
@@ -32,7 +33,7 @@ export function Start() {
   const { task, photos, agent, where } = useStore(form);
   const [name, setName] = useState('');
   const edit = (changes: Partial<typeof form.value>) => form.update((old) => ({ ...old, ...changes }));
-  const places = all ? placesOf(all) : [];
+  const places = useChoices(all ? placesOf(all) : [], ({ key }) => key);
   const chosen = places.find(({ key }) => key === where) ?? places[0];
   const inUse = all?.panes.flatMap((pane) => pane.panels.flatMap((panel) => panel.agentType ?? [])) ?? [];
   const agents = [...new Set([...Object.keys(AGENTS), ...inUse])].filter((type) => type !== 'acp' && type !== 'program');

@@ -8,11 +8,13 @@ import { useStore } from '../core/store';
 import { shown } from '../core/words';
 import { agentOf, nameOf, overview } from '../core/workspace';
 import { useAccepting } from '../review/ship';
+import { useChoices } from '../ui/hooks';
 import { Choice, Form, openSheet, refusal, Sheet } from '../ui/sheet';
 import { TakeOver } from './takeover';
 
 function HandOff({ pane }: { pane: FleetPane }) {
-  const others = useStore(overview)?.machines.filter(({ machine, stale }) => !stale && machine !== pane.machine) ?? [];
+  const awake = useStore(overview)?.machines.filter(({ machine, stale }) => !stale && machine !== pane.machine) ?? [];
+  const others = useChoices(awake, ({ machine }) => machine);
   const [chosen, setChosen] = useState<string>();
   const { accept, note } = useAccepting();
   const to = chosen ?? others[0]?.machine ?? '';

@@ -63,3 +63,10 @@ export function useIsNear(ref: RefObject<HTMLElement | null>, mayBe = true) {
 
 /** A phone's keyboard has no Shift-Return, and covers half of the screen. */
 export const isTouch = () => matchMedia('(pointer: coarse)').matches;
+
+/** Choices come but never go, so a machine that falls silent for a moment does not change what has been chosen. */
+export function useChoices<T>(current: T[], keyOf: (choice: T) => string) {
+  const seen = useRef(new Map<string, T>()).current;
+  for (const choice of current) seen.set(keyOf(choice), choice);
+  return [...seen.values()];
+}

@@ -179,6 +179,13 @@ func (t *Tracker) Delivering() bool {
 	return t.find(func(turn *Turn) bool { return turn.Stage == Sent || turn.Stage == Running && !turn.Worked }) != nil
 }
 
+// Failing reports whether the agent has told of an error, and may not have ended that turn yet.
+// Codex takes a prompt that comes in between as part of the failed turn, and never answers it.
+func (t *Tracker) Failing() bool {
+	return t.Verdict.State == api.Idle && t.Verdict.Reason == api.ReasonError &&
+		t.find(func(turn *Turn) bool { return turn.Stage == Running && turn.Worked }) != nil
+}
+
 func (t *Tracker) close(turn *Turn, outcome string) {
 	if !turn.Stopped {
 		if outcome != turn.Outcome {

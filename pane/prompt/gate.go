@@ -69,6 +69,9 @@ func awaitGate(ctx context.Context, p *panel.Panel) (blocker *api.Blocker, refus
 		if refusal != nil && now.Sub(s.InputAt) < pasteLimit && !s.Asking() && s.InputAt.After(s.TypedAt) {
 			return false, panel.DrawTime
 		}
+		if s.Tracker.Failing() {
+			return false, panel.DrawTime
+		}
 		drawn, _ := s.QuestionDrawn(now)
 		return blocker == nil && drawn, panel.ProbeEvery
 	})

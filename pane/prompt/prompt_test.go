@@ -118,6 +118,21 @@ func TestATurnTooShortForTheAgentToReportIsDone(t *testing.T) {
 	})
 }
 
+func TestAPromptWaitsForTheEndOfAFailedTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := startClaude(t, "")
+		c.ready(c.work)
+		failed := c.wantDelivery("first", "hello", api.DeliveryTaken)
+		c.report("error")
+		synctest.Wait()
+		next := c.wantDelivery("second", "hello", api.DeliveryTaken)
+		c.report("done")
+		if got := c.outcome(failed).TurnOutcome + " " + c.outcome(next).TurnOutcome; got != "error done" {
+			t.Errorf("the turns ended as %q", got)
+		}
+	})
+}
+
 func TestADroppedEnterIsPressedAgainButNotForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := startClaude(t, "")

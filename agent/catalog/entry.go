@@ -101,6 +101,8 @@ type Entry struct {
 	Background Pattern `toml:"background"`
 	// RepliesToBackground says that the agent replies again when such a shell ends.
 	RepliesToBackground bool `toml:"replies_to_background"`
+	// Subagents matches the same rows while a subagent runs, to whose end the agent replies after a rest.
+	Subagents Pattern `toml:"subagents"`
 	// InsertMode matches the rows under the composer while the first Escape would only leave vim's insert mode.
 	InsertMode Pattern `toml:"insert_mode"`
 	// Alters matches a prompt that the composer would not pass on as it is.

@@ -27,6 +27,8 @@ type Reading struct {
 	Completion string
 	// Shells are those that the agent shows as running in the background.
 	Shells Shells
+	// Subagents says that it shows one at work, to whose end it will reply.
+	Subagents bool
 	// InsertMode says that the composer would keep an Escape for itself.
 	InsertMode bool
 	// Failed says that the last thing shown is an error.
@@ -48,10 +50,12 @@ type Shells struct {
 	Awaited bool
 }
 
+func (v *view) fromAboveComposer() string { return joinRows(v.rows[max(0, v.top-aboveRows):]) }
+
 func (v *view) shells() Shells {
 	e := v.entry
 	shells := Shells{Shown: e.Background.set(), Awaited: e.RepliesToBackground}
-	shells.Words = e.Background.group(joinRows(v.rows[max(0, v.top-aboveRows):]))
+	shells.Words = e.Background.group(v.fromAboveComposer())
 	if shells.Words != "" {
 		shells.Count = 1
 		_, _ = fmt.Sscan(shells.Words, &shells.Count) // Without a number it stays 1.
@@ -82,7 +86,7 @@ func (e *Entry) read(t *screen.Terminal, rows []row) Reading {
 	v.findComposer(t)
 	reading := Reading{State: api.Unknown, Composer: v.composer, Trail: make([]api.RuleResult, 0, len(e.Rules))}
 	if v.composer.IsPresent && e.Queued.set() {
-		reading.Queued = e.Queued.match(joinRows(rows[max(0, v.top-aboveRows):]))
+		reading.Queued = e.Queued.match(v.fromAboveComposer())
 	}
 	if v.composer.IsPresent && e.LoginRefused.set() {
 		reading.LoginRefused = e.LoginRefused.group(joinRows(v.above()))
@@ -94,6 +98,7 @@ func (e *Entry) read(t *screen.Terminal, rows []row) Reading {
 		reading.UnknownCommand = v.command(e.UnknownCommand, v.above())
 		reading.Completion = v.command(e.Completion, v.rows[:v.top])
 		reading.Shells = v.shells()
+		reading.Subagents = e.Subagents.match(v.fromAboveComposer())
 		reading.BeforeHistory = e.BeforeHistory.match(joinRows(v.above()))
 		reading.Failed = e.Failed.match(joinRows(v.above()))
 	}

@@ -68,8 +68,11 @@ func (t *Tracker) tasksEnded(n hook.Note, at time.Time) {
 	}
 }
 
-// shownShells is the id of the task that stands for the shells which only the screen tells of.
-const shownShells = "screen"
+// These are the ids of the tasks that stand for work which only the screen tells of.
+const (
+	shownShells    = "screen"
+	shownSubagents = "screen-subagents"
+)
 
 // seeShells gives a turn the shells that have appeared in the background since it began, and notes their end.
 func (t *Tracker) seeShells(turn *Turn, s Sight, now time.Time) {
@@ -92,6 +95,14 @@ func (t *Tracker) seeShells(turn *Turn, s Sight, now time.Time) {
 	case ran && !runs:
 		turn.Tasks = []hook.Task{{ID: shownShells}}
 		turn.At = now
+	}
+}
+
+// seeSubagents gives a running turn a task of no kind while the screen shows a subagent. The agent says that it works
+// for as long as that does, so the turn only has to outlast the rest between the subagent's end and the reply to it.
+func (turn *Turn) seeSubagents(s Sight) {
+	if s.Subagents && turn.Stage == Running && len(turn.Tasks) == 0 {
+		turn.Tasks = []hook.Task{{ID: shownSubagents}}
 	}
 }
 

@@ -60,6 +60,8 @@ func play(t *testing.T, story string) (events, turns string) {
 			sight.Composer.IsPresent = true
 			count, _ := strconv.Atoi(w[1])
 			sight.Shells = catalog.Shells{Shown: true, Count: count, Awaited: w[2] == "awaited"}
+		case "subagents":
+			sight.Subagents = w[1] != "0"
 		case "rejected":
 			sight.Rejected = w[1]
 		case "key":
@@ -175,6 +177,7 @@ func TestStories(t *testing.T) {
 		"a shell on the screen is waited for":    {leftAShell + " awaited; osc done; 20s", "busy", ""},
 		"until the agent has replied to its end": {leftAShell + " awaited; osc done; 20s; shells 0; 1s; osc working; 1m; osc done; 5s", "busy ready", "a:taken:done:"},
 		"or for 30 s":                            {leftAShell + " awaited; osc done; 31s", "busy ready", "a:taken:done:+shell"},
+		"a rest before the reply to a subagent":  {"osc idle; send a; osc working; subagents 1; 1m; subagents 0; osc done; 2s; osc working; osc done; 5s", "busy ready", "a:taken:done:"},
 		"but not if its end goes unanswered":     {leftAShell + "; osc done; 1s", "busy ready", "a:taken:done:+shell"},
 
 		"silent work expires":               {"osc working; 4m; output; 4m", "busy", ""},

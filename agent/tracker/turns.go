@@ -209,6 +209,7 @@ func (t *Tracker) advanceTurns(c *clock, s Sight) (waiting bool) {
 	v := t.Verdict
 	for _, turn := range slices.Clone(t.Open) {
 		t.seeShells(turn, s, c.now)
+		turn.seeSubagents(s)
 		switch v.State {
 		case api.Working:
 			if !turn.Behind && (turn.Stage == Sent || turn.Stage == Queued && !turn.Heard) {

@@ -37,9 +37,11 @@ func TestArm64Smoke(t *testing.T) {
 		harness.Start(t, cmd)
 		harness.Eventually(t, "the "+role+" runs", func() bool { return pid() != 0 })
 	}
-	start("keeper", arm.KeeperPID)
+	// The keeper comes second: it leaves unless a daemon calls within seconds, and an emulated one is slow to start.
 	start("daemon", arm.DaemonPID)
 	w.Join()
+	start("keeper", arm.KeeperPID)
+	arm.Until("keeperUsage", "daemon", "status", "--json")
 
 	wantIn(t, arm.OK("version"), api.Version)
 	addRepo(arm, "app")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"panemesh/api"
+	"panemesh/bus"
 	"panemesh/internal/pause"
 	"panemesh/internal/uptime"
 	"panemesh/internal/wake"
@@ -47,8 +48,14 @@ func (s *source) catchUp(ctx context.Context) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
+	notOver := api.Errorf(api.CodeConflict, "%s is still taking a Pane over", s.nameOf(to)).WithNext("try again when `runpane panes list` shows it as moved")
 	if s.await(waiting, func() bool { return len(s.Stopped) == 0 }) != nil {
-		return api.Errorf(api.CodeConflict, "%s is still taking a Pane over", s.nameOf(to)).WithNext("try again when `runpane panes list` shows it as moved")
+		return notOver
+	}
+	// The new Pane's record comes before those of its agents, and the takeover's last comes after them.
+	isHalfKnown := func(pane api.PaneRecord) bool {
+		takeover, ok := bus.Get[api.TakeoverRecord](s.Bus, to, pane.Moved.Handoff)
+		return ok && !takeover.Value.Over()
 	}
 	// The standby's records follow its answer. A Pane that it has archived since never comes.
 	waiting, cancel = context.WithTimeout(ctx, callLimit)
@@ -56,9 +63,12 @@ func (s *source) catchUp(ctx context.Context) error {
 	_ = wake.Until(waiting, s.Bus.Changed, func() bool {
 		return !slices.ContainsFunc(s.takenOver(), func(pane api.PaneRecord) bool {
 			_, known := s.Roster.AnyPane(pane.Moved.PaneID)
-			return !known || s.Roster.Machines.Locate(to).Stale
+			return !known || isHalfKnown(pane) || s.Roster.Machines.Locate(to).Stale
 		})
 	})
+	if slices.ContainsFunc(s.takenOver(), isHalfKnown) {
+		return notOver
+	}
 	return nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"tailscale.com/ipn"
+	"tailscale.com/ipn/ipnstate"
+	"tailscale.com/util/mak"
 
 	"panemesh/internal/pause"
 )
@@ -31,6 +33,7 @@ func (n *Node) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		n.addMissingUsers(ctx, status)
 		v := viewOf(status)
 		n.update(func() {
 			if v.State != Running {
@@ -42,6 +45,21 @@ func (n *Node) follow(ctx context.Context) error {
 		_ = pause.For(ctx, min(10*time.Since(began), time.Second)) // The end of ctx also ends the news.
 	}
 	return errors.New("the tailnet node stopped reporting")
+}
+
+// addMissingUsers asks who the users are that have joined since the last whole map. A status
+// has their devices but not their logins, without which the allow-list would not admit them.
+func (n *Node) addMissingUsers(ctx context.Context, status *ipnstate.Status) {
+	for _, peer := range status.Peer {
+		if _, known := status.User[peer.UserID]; known || len(peer.TailscaleIPs) == 0 {
+			continue
+		}
+		// It fails for a device that has left since, which is news of its own.
+		who, err := n.client.WhoIs(ctx, peer.TailscaleIPs[0].String())
+		if err == nil && who.UserProfile != nil && who.UserProfile.ID == peer.UserID {
+			mak.Set(&status.User, peer.UserID, *who.UserProfile)
+		}
+	}
 }
 
 // listen signals news until its watcher ends. It fails only if it cannot begin.

@@ -173,6 +173,21 @@ func TestGate(t *testing.T) {
 	}
 }
 
+func TestALoginThatTheStatusLacksIsAskedFor(t *testing.T) {
+	net := tailnet(t)
+	host, guest := join(t, net, "host", ""), join(t, net, "guest", "other-user")
+	await(t, host, "saw the guest", func(v View) bool { return len(v.Peers) == 1 })
+	status, err := host.client.Status(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	status.User = nil
+	host.addMissingUsers(t.Context(), status)
+	if d, _ := viewOf(status).Peer(self(guest).ID); d.Owner() != net.LoginName("other-user") {
+		t.Errorf("the guest belongs to %q", d.Owner())
+	}
+}
+
 func TestGossipIsForFullPeersOnly(t *testing.T) {
 	net := tailnet(t)
 	host, mine, guest := join(t, net, "host", ""), join(t, net, "mine", ""), join(t, net, "guest", "other-user")

@@ -19,18 +19,23 @@ func IsAgent(record api.PanelRecord) bool {
 	return record.Agent != nil && record.Agent.Type != tracker.Program
 }
 
-// Prompting holds a prompt back until the Pane's files have been read, or for holdLimit.
+// Prompting holds a prompt back until its checkpoint would outlast a crash, or for holdLimit. Once the agent has
+// overwritten a file, there is no taking that checkpoint again.
 func (s *Service) Prompting(ctx context.Context, prompt panel.Prompting) {
 	if !s.hasWorktree(prompt.PaneID) {
 		return
 	}
 	hold, release := context.WithTimeout(ctx, holdLimit)
 	defer release()
-	// The channel has no buffer, so the job knows for certain whether the prompt was still being held.
-	read, now := make(chan struct{}), time.Now().UTC()
-	if !prompt.AtWork() && s.later(prompt.PaneID, func(b *book) error { return s.prepare(hold, b, prompt, now, read) }) {
+	stored, now := make(chan struct{}), time.Now().UTC()
+	store := func(b *book) error {
+		defer close(stored)
+		s.prepare(hold, b, prompt, now)
+		return b.save()
+	}
+	if !prompt.AtWork() && s.later(prompt.PaneID, store) {
 		select {
-		case <-read:
+		case <-stored:
 		case <-hold.Done():
 		}
 	}
@@ -52,33 +57,24 @@ func (s *Service) later(paneID string, step func(*book) error) bool {
 	return true
 }
 
-// prepare takes the checkpoint before a turn. It counts only if it can say so on read, while the prompt is held.
-func (s *Service) prepare(hold context.Context, b *book, prompt panel.Prompting, now time.Time, read chan<- struct{}) error {
-	letGo := func() bool {
-		select {
-		case read <- struct{}{}:
-			return true
-		case <-hold.Done():
-			return false
-		}
-	}
+// prepare takes the checkpoint before a turn. It counts only if the files have been read while the prompt is held.
+func (s *Service) prepare(hold context.Context, b *book, prompt panel.Prompting, now time.Time) {
 	// An Enter just before this one may have begun a turn that does not show yet.
 	last := b.Pending[prompt.PanelID]
 	if b.running(prompt.PanelID) != nil || last != nil && !last.Sent && len(last.Prompts) > 0 && now.Sub(last.PromptedAt) < seenLate {
-		letGo()
-		return nil
+		return
 	}
 	snap, err := b.tree.Read(hold)
 	readAt, atWork := time.Now(), prompt.AtWork()
-	inTime := letGo()
+	inTime := hold.Err() == nil
 	if inTime && atWork {
-		return nil
+		return
 	}
 	t := &turn{PromptedAt: now}
 	b.expect(prompt.PanelID, t)
 	if !inTime {
 		t.Missed = tooSlow
-		return nil
+		return
 	}
 	if err == nil {
 		t.Before, err = b.retain(s.life, snap, readAt)
@@ -86,7 +82,6 @@ func (s *Service) prepare(hold context.Context, b *book, prompt panel.Prompting,
 	if err != nil {
 		t.Missed = err.Error()
 	}
-	return nil
 }
 
 // Saw follows the state of a panel's agent.
@@ -105,7 +100,7 @@ func (s *Service) sawLocked(record api.PanelRecord) {
 	case gone || record.Agent.State == api.Idle:
 		// After a restart, only the book knows whether it was in a turn.
 		if was || !seen {
-			s.laterLocked(record.PaneID, func(b *book) error { return s.ended(b, record.ID) })
+			s.laterLocked(record.PaneID, func(b *book) error { return s.ended(b, record) })
 		}
 		s.working[record.ID] = false
 	case record.Agent.State == api.Working && !was && len(s.queues[record.PaneID]) < maxQueued:
@@ -121,13 +116,18 @@ func (s *Service) sawLocked(record api.PanelRecord) {
 	}
 }
 
-func (s *Service) ended(b *book, panelID string) error {
-	t := b.running(panelID)
+func (s *Service) ended(b *book, record api.PanelRecord) error {
+	// The last daemon may have died before it could note that a prompt had begun a turn.
+	pending, agent := b.Pending[record.ID], record.Agent
+	if pending != nil && agent != nil && agent.BeganAt.After(pending.PromptedAt) {
+		b.begin(record.ID, agent.Type, agent.BeganAt)
+	}
+	t := b.running(record.ID)
 	if t == nil {
 		return nil
 	}
 	// The screen shows only a part of a long prompt.
-	if p, err := s.Panes.Panel(s.life, api.Target{Panel: panelID}); err == nil && !t.Sent {
+	if p, err := s.Panes.Panel(s.life, api.Target{Panel: record.ID}); err == nil && !t.Sent {
 		saved := p.PromptsSince(s.life, t.PromptedAt)
 		if len(saved) > 0 {
 			t.Prompts = nil

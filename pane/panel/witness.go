@@ -56,7 +56,11 @@ func (p *Panel) BeforePrompt(ctx context.Context, text string) {
 func (p *Panel) BeforeEnter(ctx context.Context) {
 	waits := false
 	p.With(func(s *State) {
-		waits = s.Tracker.Type != "" && !s.Finished && !s.AtWork() && !s.Asking() && (!s.HasComposer() || s.Sight.Composer.IsPresent)
+		waits = s.Tracker.Type != "" && !s.Finished && !s.AtWork() && !s.Asking()
+		// The last reading may be of a frame that was half drawn.
+		if waits && s.HasComposer() && !s.Sight.Composer.IsPresent {
+			waits = s.Rules().Read(s.Screen()).Composer.IsPresent
+		}
 	})
 	if waits {
 		p.witness(ctx, Prompting{Typed: true, Text: p.composerText})

@@ -117,7 +117,7 @@ func TestACheckpointRefusesTooMuch(t *testing.T) {
 	fails(t, err, api.CodeTooLarge, "most of all dump")
 }
 
-// BenchmarkCheckpoint times one of a changed file among 20,000, in turns with `git status`. A prompt waits only for the reading.
+// BenchmarkCheckpoint times one of a changed file among 20,000, in turns with `git status`.
 func BenchmarkCheckpoint(b *testing.B) {
 	f := fixtureFor(b)
 	for i := range 20_000 {
@@ -130,13 +130,12 @@ func BenchmarkCheckpoint(b *testing.B) {
 	f.git(f.repo, "checkout", "-qb", "task")
 	c := Checkpoints{Checkout: Checkout{Git: f.Git, Repo: f.repo, Path: f.repo, Branch: "task", Base: "main", Store: filepath.Join(f.home, "store")}}
 	var previous string
-	var status, read, whole []float64
+	var status, whole []float64
 	for b.Loop() {
-		f.write(f.repo, "src/0/0/file-0.go", fmt.Sprintln("changed", len(read)))
+		f.write(f.repo, "src/0/0/file-0.go", fmt.Sprintln("changed", len(whole)))
 		began := time.Now()
 		snap, err := c.Read(b.Context())
 		f.must(err)
-		read = append(read, time.Since(began).Seconds())
 		f.must(c.Retain(b.Context(), snap.Commit, previous))
 		whole = append(whole, time.Since(began).Seconds())
 		previous = snap.Commit
@@ -149,6 +148,5 @@ func BenchmarkCheckpoint(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(status)*1000, "git-status-ms")
 	b.ReportMetric(median(whole)/median(status), "x-git-status")
-	b.ReportMetric(median(read)/median(status), "x-git-status-held")
-	b.ReportMetric(float64(Measure(c.Store).Bytes)/float64(len(read))/1000, "KB-stored")
+	b.ReportMetric(float64(Measure(c.Store).Bytes)/float64(len(whole))/1000, "KB-stored")
 }

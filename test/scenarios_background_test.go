@@ -16,6 +16,7 @@ func init() {
 		scenario{name: "a shell in the background", run: backgroundShell},
 		scenario{name: "a shell that never ends", long: true, run: endlessShell},
 		scenario{name: "a subagent in the background", agents: []string{"claude", "codex", "copilot", "opencode"}, long: true, run: backgroundSubagent},
+		scenario{name: "a failed reply to a shell", agents: []string{"opencode"}, long: true, run: failedLastWord},
 		scenario{name: "turns beside a subagent", agents: onlyClaude, run: turnsBesideASubagent},
 	)
 }
@@ -137,6 +138,20 @@ func backgroundSubagent(s *scene) {
 	turn := s.leaveRunning(backgrounds[s.agent].heldSubagent("sub"))
 	s.awaitPrompt("[hold:sub]")
 	s.wantLastWord(turn, func() { s.model.Release("sub") })
+}
+
+// failedLastWord needs an agent whose notice of a shell's end reaches the mock as a prompt, with the shell's output.
+func failedLastWord(s *scene) {
+	s.start()
+	s.Write("serve", "until test -e $0.gate; do sleep 0.1; done; echo '[error]'\n")
+	turn := s.leaveRunning(fmt.Sprintf(backgrounds[s.agent].shell, "sh "+s.Path("serve")))
+	if !staysOpen(s.Machine, turn) {
+		s.t.Fatal("the turn is over before its work")
+	}
+	s.Write("serve.gate", "")
+	if ended := awaitTurn(s.t, s.Machine, turn).TurnResult; ended.TurnOutcome != api.ReasonError {
+		s.t.Errorf("the turn is %+v", ended)
+	}
 }
 
 func endlessShell(s *scene) {

@@ -141,6 +141,15 @@ func (t *Tracker) awaitsTasks(c *clock, s Sight, turn *Turn) bool {
 	})
 }
 
+// outcomeAfterTasks says how a turn ended that waits no longer. Without hooks, nothing announces the
+// reply to the end of its tasks, so the agent's last word is taken for that.
+func (t *Tracker) outcomeAfterTasks(s Sight, turn *Turn) string {
+	if t.Hooked || len(turn.StillRunning()) > 0 {
+		return api.ReasonDone
+	}
+	return t.outcome(s, turn)
+}
+
 // StillRunning names the background work that a turn has left behind.
 func (turn *Turn) StillRunning() (tasks []api.BackgroundTask) {
 	for _, task := range turn.Tasks {

@@ -176,6 +176,9 @@ func TestStories(t *testing.T) {
 
 		"a shell on the screen is waited for":    {leftAShell + " awaited; osc done; 20s", "busy", ""},
 		"until the agent has replied to its end": {leftAShell + " awaited; osc done; 20s; shells 0; 1s; osc working; 1m; osc done; 5s", "busy ready", "a:taken:done:"},
+		"and that reply may fail":                {leftAShell + " awaited; osc done; 20s; shells 0; 1s; osc working; 1m; osc error; 5s", "busy ready", "a:taken:error:"},
+		"or be interrupted":                      {leftAShell + " awaited; osc done; 20s; osc working; shells 0 awaited; osc idle; 5s", "busy ready", "a:taken:interrupted:"},
+		"another turn's failure is not its own":  {leftAShell + " awaited; osc done; 5s; osc working; osc error; 1m", "busy ready", "a:taken:done:+shell"},
 		"or for 30 s":                            {leftAShell + " awaited; osc done; 31s", "busy ready", "a:taken:done:+shell"},
 		"a rest before the reply to a subagent":  {"osc idle; send a; osc working; subagents 1; 1m; subagents 0; osc done; 2s; osc working; osc done; 5s", "busy ready", "a:taken:done:"},
 		"but not if its end goes unanswered":     {leftAShell + "; osc done; 1s", "busy ready", "a:taken:done:+shell"},

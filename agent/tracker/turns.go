@@ -232,7 +232,7 @@ func (t *Tracker) advanceTurns(c *clock, s Sight) (waiting bool) {
 			if turn.Stage == Waiting && t.awaitsTasks(c, s, turn) {
 				waiting = true
 			} else if turn.Stage == Waiting {
-				t.close(turn, api.ReasonDone)
+				t.close(turn, t.outcomeAfterTasks(s, turn))
 			}
 		}
 	}

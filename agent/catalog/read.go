@@ -50,22 +50,31 @@ type Shells struct {
 	Awaited bool
 }
 
-func (v *view) fromAboveComposer() string { return joinRows(v.rows[max(0, v.top-aboveRows):]) }
-
-func (v *view) shells() Shells {
+func (v *view) readAroundComposer(reading *Reading) {
 	e := v.entry
-	shells := Shells{Shown: e.Background.set(), Awaited: e.RepliesToBackground}
-	shells.Words = e.Background.group(v.fromAboveComposer())
+	allAbove, above := joinRows(v.rows[:v.top]), joinRows(v.above())
+	// A list of completions may be a part of the composer's own rows.
+	own := joinRows(v.rows[v.top:v.end])
+	around := joinRows(v.rows[max(0, v.top-aboveRows):])
+	reading.Queued = e.Queued.match(around)
+	reading.LoginRefused = e.LoginRefused.group(above)
+	reading.Rejected = strings.Join(strings.Fields(e.Rejected.group(allAbove)), " ")
+	reading.InsertMode = e.InsertMode.match(joinRows(v.footer()))
+	reading.UnknownCommand = cmp.Or(e.UnknownCommand.group(above), e.UnknownCommand.group(own))
+	reading.Completion = cmp.Or(e.Completion.group(allAbove), e.Completion.group(own))
+	reading.Shells = e.shells(around)
+	reading.Subagents = e.Subagents.match(around)
+	reading.BeforeHistory = e.BeforeHistory.match(above)
+	reading.Failed = e.Failed.match(above)
+}
+
+func (e *Entry) shells(shown string) Shells {
+	shells := Shells{Shown: e.Background.set(), Awaited: e.RepliesToBackground, Words: e.Background.group(shown)}
 	if shells.Words != "" {
 		shells.Count = 1
 		_, _ = fmt.Sscan(shells.Words, &shells.Count) // Without a number it stays 1.
 	}
 	return shells
-}
-
-// command also looks at the composer's own rows, of which a list of completions may be a part.
-func (v *view) command(pattern Pattern, above []row) string {
-	return cmp.Or(pattern.group(joinRows(above)), pattern.group(joinRows(v.rows[v.top:v.end])))
 }
 
 // The sizes of the parts of a screen, in rows that are not blank.
@@ -85,22 +94,8 @@ func (e *Entry) read(t *screen.Terminal, rows []row) Reading {
 	v := &view{entry: e, term: t, rows: rows}
 	v.findComposer(t)
 	reading := Reading{State: api.Unknown, Composer: v.composer, Trail: make([]api.RuleResult, 0, len(e.Rules))}
-	if v.composer.IsPresent && e.Queued.set() {
-		reading.Queued = e.Queued.match(v.fromAboveComposer())
-	}
-	if v.composer.IsPresent && e.LoginRefused.set() {
-		reading.LoginRefused = e.LoginRefused.group(joinRows(v.above()))
-	}
 	if v.composer.IsPresent {
-		above := joinRows(v.rows[:v.top])
-		reading.Rejected = strings.Join(strings.Fields(e.Rejected.group(above)), " ")
-		reading.InsertMode = e.InsertMode.match(joinRows(v.footer()))
-		reading.UnknownCommand = v.command(e.UnknownCommand, v.above())
-		reading.Completion = v.command(e.Completion, v.rows[:v.top])
-		reading.Shells = v.shells()
-		reading.Subagents = e.Subagents.match(v.fromAboveComposer())
-		reading.BeforeHistory = e.BeforeHistory.match(joinRows(v.above()))
-		reading.Failed = e.Failed.match(joinRows(v.above()))
+		v.readAroundComposer(&reading)
 	}
 	reading.Loading = e.Loading.set() && e.Loading.match(joinRows(rows))
 	for i := range e.Rules {

@@ -152,6 +152,9 @@ func Commands() []*Command {
 // Mutates reports whether the command changes anything.
 func (c *Command) Mutates() bool { return c.Effect != NoEffect }
 
+// AmongDaemons reports whether daemons send the command to each other, which they do also when nobody looks.
+func (c *Command) AmongDaemons() bool { return strings.HasPrefix(c.Name, "peer ") }
+
 // Route is the command's HTTP path.
 func (c *Command) Route() string { return "/v1/" + strings.ReplaceAll(c.Name, " ", "/") }
 

@@ -23,8 +23,7 @@ func (n *Node) Call(ctx context.Context, c *api.Command, req api.Request, res ap
 	if n.stopping.Err() != nil {
 		return n.cutShort(ctx, c, req, false)
 	}
-	// Daemons send each other `peer` commands also when nobody looks.
-	if !strings.HasPrefix(c.Name, "peer ") {
+	if !c.AmongDaemons() {
 		defer n.fleet.Attend()()
 	}
 	n.panes.Panels().AwaitStart(req.Head().From.PanelID)

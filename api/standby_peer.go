@@ -163,6 +163,8 @@ type StandbyRenewResult struct {
 	// Closing says that the standby is leaving the tailnet, and so covers nothing.
 	Closing   bool             `json:"closing,omitempty"`
 	Takeovers []TakeoverRecord `json:"takeovers,omitempty"`
+	// Records is how far a copy of the standby's journal must reach to hold the Panes and agents of its takeovers.
+	Records uint64 `json:"records"`
 }
 
 var StandbyTake = declare[StandbyTakeRequest, TakeoverResult](Command{

@@ -282,7 +282,7 @@ func (d *depot) renew(_ context.Context, req *api.StandbyRenewRequest) (*api.Sta
 			return nil, err
 		}
 	}
-	res := &api.StandbyRenewResult{Outcome: api.Done, Seq: answer.Seq, Covered: answer.Covered, Closing: answer.Closing}
+	res := &api.StandbyRenewResult{Outcome: api.Done, Seq: answer.Seq, Covered: answer.Covered, Closing: answer.Closing, Records: d.Bus.OwnSeq()}
 	for _, t := range d.takeoversLocked() {
 		if roster.OwnerOf(t.PaneID) == req.Source {
 			res.Takeovers = append(res.Takeovers, t.TakeoverRecord)

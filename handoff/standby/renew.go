@@ -174,6 +174,7 @@ func (s *source) renew(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.locked(func() { s.theirRecords = res.Records })
 	// The agents that it has taken over are stopped before any is thawed.
 	settled, err := s.yieldAll(ctx, req.Machine, res.Takeovers)
 	if err != nil {

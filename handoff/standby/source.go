@@ -50,6 +50,8 @@ type source struct {
 	renewErr    error
 	// told is the news that the last answered renewal carried.
 	told string
+	// theirRecords is the Records of the standby's last answer.
+	theirRecords uint64
 }
 
 // sourceState is what the source stores.

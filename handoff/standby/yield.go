@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"panemesh/api"
-	"panemesh/bus"
 	"panemesh/internal/pause"
 	"panemesh/internal/uptime"
-	"panemesh/internal/wake"
 	"panemesh/pane/checkpoint"
 	"panemesh/pane/roster"
 )
@@ -48,26 +46,20 @@ func (s *source) catchUp(ctx context.Context) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	notOver := api.Errorf(api.CodeConflict, "%s is still taking a Pane over", s.nameOf(to)).WithNext("try again when `runpane panes list` shows it as moved")
 	if s.await(waiting, func() bool { return len(s.Stopped) == 0 }) != nil {
-		return notOver
+		return api.Errorf(api.CodeConflict, "%s is still taking a Pane over", s.nameOf(to)).WithNext("try again when `runpane panes list` shows it as moved")
 	}
-	// The new Pane's record comes before those of its agents, and the takeover's last comes after them.
-	isHalfKnown := func(pane api.PaneRecord) bool {
-		takeover, ok := bus.Get[api.TakeoverRecord](s.Bus, to, pane.Moved.Handoff)
-		return ok && !takeover.Value.Over()
-	}
-	// The standby's records follow its answer. A Pane that it has archived since never comes.
-	waiting, cancel = context.WithTimeout(ctx, callLimit)
-	defer cancel()
-	_ = wake.Until(waiting, s.Bus.Changed, func() bool {
-		return !slices.ContainsFunc(s.takenOver(), func(pane api.PaneRecord) bool {
-			_, known := s.Roster.AnyPane(pane.Moved.PaneID)
-			return !known || isHalfKnown(pane) || s.Roster.Machines.Locate(to).Stale
-		})
-	})
-	if slices.ContainsFunc(s.takenOver(), isHalfKnown) {
-		return notOver
+	return s.awaitRecords(waiting, to)
+}
+
+// awaitRecords returns when this machine knows the Panes that its standby has made of its own. They come apart from its answer.
+func (s *source) awaitRecords(ctx context.Context, standby string) error {
+	s.mu.Lock()
+	seq := s.theirRecords
+	s.mu.Unlock()
+	if len(s.takenOver()) > 0 && s.Bus.AwaitCopy(ctx, standby, seq) != nil {
+		return api.Errorf(api.CodeUnreachable, "%s has taken a Pane over, and its list of Panes has not arrived yet", s.nameOf(standby)).
+			WithNext("try again when `runpane panes list` shows that Pane on it")
 	}
 	return nil
 }

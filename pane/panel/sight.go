@@ -31,6 +31,8 @@ const (
 	frameLimit = 200 * time.Millisecond
 	// dialogSilence is how long a screen without a composer must stand still to be taken for a dialog.
 	dialogSilence = 2 * time.Second
+	// slowDialog is how long an agent that says it is blocked may go on drawing before its screen is taken as it is.
+	slowDialog = 5 * time.Second
 	// UnreadableStart is how long a program whose readiness cannot be seen is given to start.
 	UnreadableStart = 5 * time.Second
 )
@@ -198,14 +200,19 @@ func (s *State) QuestionDrawn(now time.Time) (met bool, again time.Duration) {
 	case !s.HasComposer():
 		limit = 4 * DrawTime
 	}
-	left := limit - now.Sub(s.Tracker.Verdict.Since)
-	return left <= 0, left
+	waited := now.Sub(s.Tracker.Verdict.Since)
+	if waited < limit {
+		return false, limit - waited
+	}
+	// On a busy machine the agent may still be drawing, or its last output may not have been read yet.
+	drawing := s.HasComposer() && waited < slowDialog && (now.Sub(s.heardAt) < 2*DrawTime || s.Computing())
+	return !drawing, DrawTime
 }
 
 // Question returns what the agent asks, if anything, once it has had time to draw its choices.
 func (p *Panel) Question(ctx context.Context) (q *api.Question, err error) {
 	p.With(func(s *State) { s.Observe(time.Now()) })
-	_, err = p.Await(ctx, 5*time.Second, func(s *State, now time.Time) (bool, time.Duration) {
+	_, err = p.Await(ctx, slowDialog, func(s *State, now time.Time) (bool, time.Duration) {
 		q = s.Question()
 		return s.QuestionDrawn(now)
 	})

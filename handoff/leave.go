@@ -45,7 +45,7 @@ func (s *Service) launches(ctx context.Context, j *job) ([]api.Launch, error) {
 func (s *Service) chooseAgents(ctx context.Context, j *job) error {
 	j.Agents = []leaving{{Launch: api.Launch{Tool: j.Order.Tool, Working: true}}}
 	if j.Mode == api.HandoffLive {
-		if err := s.Panes.CheckLeaving(j.Source.PaneID); err != nil {
+		if err := s.Panes.CheckLeaving(ctx, j.Source.PaneID); err != nil {
 			return err
 		}
 		all, err := s.launches(ctx, j)

@@ -38,7 +38,7 @@ type Panes interface {
 	WorkerIn(panelID string) (api.WorkerRecord, bool)
 
 	// At the source:
-	CheckLeaving(paneID string) error
+	CheckLeaving(ctx context.Context, paneID string) error
 	Launches(context.Context, api.PaneRecord) []api.Launch
 	Plainly(api.Launch) api.Launch
 	Equip(context.Context, api.PaneRecord, api.Launch) api.Launch

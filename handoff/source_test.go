@@ -68,5 +68,5 @@ func TestAPaneIsNotLeftLeavingForGood(t *testing.T) {
 	pane := api.PaneRecord{ID: api.MakeID(api.KindPane, r.Bus.MachineID(), "task"), Moved: &api.Move{Handoff: "forgotten"}}
 	r.must(r.Bus.Put(pane, api.Event{}))
 	r.settleMarks(t.Context())
-	r.must(r.Panes.CheckLeaving(pane.ID))
+	r.must(r.Panes.CheckLeaving(t.Context(), pane.ID))
 }

@@ -99,12 +99,13 @@ func (s *Service) Stay(ctx context.Context, id, handoff string, panels []api.Lau
 }
 
 // CheckLeaving refuses a Pane that Leave would refuse.
-func (s *Service) CheckLeaving(id string) error {
-	l, err := s.lifeOf(id)
-	if err != nil || l.State == open {
-		return err
-	}
-	return s.refusal(l)
+func (s *Service) CheckLeaving(ctx context.Context, id string) error {
+	return s.withLife(ctx, id, func(l *life) error {
+		if l.State != open {
+			return s.refusal(l)
+		}
+		return nil
+	})
 }
 
 // RunningAgents returns the panels of a Pane in which an agent runs.

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"panemesh/api"
 	"panemesh/bus"
 )
@@ -304,4 +306,21 @@ func TestLeavingAgainAllowsForAPanelThatWasClosed(t *testing.T) {
 	r.must(err)
 	r.must(r.Leave(r.ctx, pane.ID, toLaptop, task.Panels))
 	r.same(r.state(pane.ID), leaving)
+}
+
+// A program may give a command as soon as it runs, which is just before its Pane is stored as open.
+func TestAPanesFirstProgramFindsItMade(t *testing.T) {
+	r := newRig(t)
+	var commands errgroup.Group
+	order := freshOrder("task")
+	order.Prepare = func(_ int, _ *Start, pane api.PaneRecord) error {
+		commands.Go(func() error { return r.CheckLeaving(r.ctx, pane.ID) })
+		commands.Go(func() error {
+			_, err := r.Capture(r.ctx, pane.ID, "")
+			return err
+		})
+		return nil
+	}
+	_, err := r.Plant(r.ctx, order)
+	r.must(errors.Join(err, commands.Wait()))
 }

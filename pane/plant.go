@@ -156,14 +156,18 @@ func (s *Service) grow(ctx context.Context, id string, order Order) (*Planted, e
 			if err := s.finishFiles(ctx, l, setup); err != nil {
 				return err
 			}
-			return s.startPanels(ctx, l, order, res)
+			if err := s.startPanels(ctx, l, order, res); err != nil || order.Accept != nil {
+				return err
+			}
+			// A program may give a command at once, which must not find its Pane still being made.
+			return s.finishPlanting(ctx, l, order, res)
 		})
 	}
 	if err == nil && order.Accept != nil {
 		err = order.Accept(res)
-	}
-	if err == nil {
-		err = step(func(l *life) error { return s.finishPlanting(ctx, l, order, res) })
+		if err == nil {
+			err = step(func(l *life) error { return s.finishPlanting(ctx, l, order, res) })
+		}
 	}
 	// A daemon that is stopping leaves the Pane for the next one to finish.
 	if err == nil || ctx.Err() != nil || overtaken {

@@ -22,3 +22,12 @@ func TestComposerOfAnAgentThatIsLoading(t *testing.T) {
 		}
 	}
 }
+
+func TestOpenCodeLoadsUntilItNamesItsMode(t *testing.T) {
+	for mode, loading := range map[string]bool{"": true, "                    beside it": true, "  Build · Claude Sonnet 4.5": false} {
+		got := Builtin().Get("opencode").Read(draw("  ┃\n  ┃  Ask anything…\n  ┃\n  ┃" + mode + "\n  ╹▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀\n  ~/app  ctrl+p commands\n"))
+		if !got.Composer.IsPresent || got.Loading != loading {
+			t.Errorf("with the last row %q the reading is %+v", mode, got)
+		}
+	}
+}

@@ -73,7 +73,7 @@ func (d *delivery) confirm(ctx context.Context, key string) (err error) {
 	return nil
 }
 
-// mayPress reports whether Enter is worth another try. OpenCode shows a paste while it loads, but ignores Enter.
+// mayPress reports whether Enter is worth another try. An agent that loads for longer than it is waited for may show a paste, and ignore Enter.
 func (d *delivery) mayPress(presses int) (may bool) {
 	d.p.With(func(s *panel.State) { may = presses < maxPresses || s.MayBeLoading(time.Now()) && !s.Asking() })
 	return may

@@ -31,6 +31,7 @@ import (
 	"panemesh/internal/durable"
 	"panemesh/internal/pause"
 	"panemesh/internal/wake"
+	"panemesh/mesh/tcpstack"
 )
 
 // Ports on the node's tailnet addresses. Neither exists on the host.
@@ -175,7 +176,7 @@ func (n *Node) run(ctx context.Context, cfg Config) error {
 		}
 		questions.CloseIdleConnections()
 		time.Sleep(linger)
-		abortConnections(server)
+		tcpstack.AbortConnections(server)
 		server.Close()
 	}()
 	if port := server.Sys().MagicSock.Get().LocalPort(); port != server.Port {

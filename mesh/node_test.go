@@ -15,6 +15,7 @@ import (
 
 	"panemesh/api"
 	"panemesh/mesh/sandbox"
+	"panemesh/mesh/tcpstack"
 )
 
 const generously = time.Minute
@@ -318,7 +319,7 @@ func TestAConnectionThatIsResetBeforeOrAfterItsCheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	early := devbox.identify(t.Context(), raw)
-	abortConnections(laptop.server)
+	tcpstack.AbortConnections(laptop.server)
 	_ = raw.SetDeadline(time.Now().Add(generously))
 	if _, err := raw.Read(make([]byte, 1)); raw.RemoteAddr() != nil {
 		t.Fatalf("the connection was not reset: %v", err)

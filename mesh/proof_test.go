@@ -135,3 +135,25 @@ func TestADeviceWithoutAProofHasABoundedShare(t *testing.T) {
 	wantDropped(t, dialFrom(t, phone, host, apiPort), "hello\n")
 	mustAnswer(t, join(t, net, "mine", ""), host, "hello")
 }
+
+func TestAPlainDeviceWithManyConnectionsCloses(t *testing.T) {
+	host, phone, _ := plainDevice(t, tailnet(t))
+	listener, err := host.server.Listen("tcp", ":9")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	for range 600 {
+		dialFrom(t, phone, host, 9)
+	}
+	closed := make(chan struct{})
+	go func() {
+		phone.Close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(generously):
+		t.Fatal("Close hangs")
+	}
+}

@@ -14,6 +14,8 @@ import (
 	"tailscale.com/net/socks5"
 	"tailscale.com/tsnet"
 	"tailscale.com/wgengine/netstack"
+
+	"panemesh/mesh/tcpstack"
 )
 
 // DeviceIdentity stands in a machine's Identity for a Device of the default user.
@@ -89,6 +91,7 @@ func (d *Device) Listen(port int) (net.Listener, error) {
 func (d *Device) Close() {
 	d.proxy.Close()
 	d.serving.Wait()
+	tcpstack.AbortConnections(d.server)
 	d.server.Close()
 }
 

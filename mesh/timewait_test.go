@@ -10,6 +10,7 @@ import (
 	"gvisor.dev/gvisor/pkg/tcpip/network/ipv4"
 
 	"panemesh/internal/pause"
+	"panemesh/mesh/tcpstack"
 )
 
 func TestACallerMayUseAPortAgain(t *testing.T) {
@@ -21,7 +22,7 @@ func TestACallerMayUseAPortAgain(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), generously/2)
 	defer cancel()
 	for answered := 0; answered < 2; {
-		c, err := gonet.DialTCPWithBind(ctx, tcpStack(caller.server), from, to, ipv4.ProtocolNumber)
+		c, err := gonet.DialTCPWithBind(ctx, tcpstack.Of(caller.server), from, to, ipv4.ProtocolNumber)
 		if err != nil {
 			// The port is the last connection's until its close has been acknowledged.
 			if pause.For(ctx, timeWait/100) != nil {
